@@ -1,0 +1,1 @@
+"""Estimation for any family. Nothing here knows a field."""
