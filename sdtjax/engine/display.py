@@ -1,0 +1,49 @@
+"""How every result prints, in a terminal and in a notebook."""
+
+from abc import ABC, abstractmethod
+from html import escape
+
+import pandas as pd
+
+Block = str | pd.DataFrame
+
+_MOST_ROWS = 120
+
+
+def format_number(value: float) -> str:
+    """Four significant digits, but never so few that a log likelihood loses its decimals."""
+    return f"{value:.3f}" if abs(value) >= 10 else f"{value:.4g}"
+
+
+def table_as_text(table: pd.DataFrame) -> str:
+    return table.to_string(index=False, float_format=format_number, na_rep="", max_rows=_MOST_ROWS)
+
+
+def table_as_html(table: pd.DataFrame, max_rows: int | None = _MOST_ROWS) -> str:
+    return table.to_html(
+        index=False, float_format=format_number, na_rep="", max_rows=max_rows, border=0
+    )
+
+
+class Printable(ABC):
+    """A result that prints as sentences and tables. Dataclasses pass `repr=False` to keep this."""
+
+    @abstractmethod
+    def blocks(self) -> list[Block]:
+        """What to print, in order. Empty strings are left out."""
+
+    def __repr__(self) -> str:
+        return "\n\n".join(
+            block if isinstance(block, str) else table_as_text(block)
+            for block in self.blocks()
+            if len(block)
+        )
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            f'<p style="white-space: pre-wrap">{escape(block)}</p>'
+            if isinstance(block, str)
+            else table_as_html(block)
+            for block in self.blocks()
+            if len(block)
+        )
