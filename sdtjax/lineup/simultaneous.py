@@ -1,0 +1,153 @@
+"""Decision rules for simultaneous lineups, as exact one-dimensional integrals.
+
+Fillers are N(0, 1) and the suspect is N(mu, sigma). The best face is the ID if the rule's evidence
+is above the first of K ascending `criteria` (last axis), which make K ratings. `rho` is the
+covariance of any two faces. A lineup of size 1 is a showup under every rule.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from sdtjax.errors import InputError
+from sdtjax.lineup.best_filler import LARGEST_LEAD, lead_density, lead_distribution
+from sdtjax.lineup.first_above import face_answers
+from sdtjax.lineup.outcomes import Outcomes
+from sdtjax.numerics.normal import TINY, above, density
+from sdtjax.numerics.quadrature import split_rule
+from sdtjax.numerics.rowwise import floats, unless_zero
+from sdtjax.tables.limits import MAX_LINEUP_SIZE
+
+_NODES = 18
+_REACH = 7.5  # SDs, beyond which a normal is spent
+_LEAD_BREAKS = [1.5, 3.5]
+
+# A rule gives P(suspect ID) and P(filler ID) with evidence above each criterion.
+Rule = Callable[[Array, Array, Array, Array, Array | None], tuple[Array, Array]]
+
+
+def independent(
+    mu: ArrayLike, sigma: ArrayLike, criteria: ArrayLike, size: ArrayLike, rho: ArrayLike = 0
+) -> Outcomes:
+    """The MAX rule: the evidence is the best face's own strength."""
+    return _outcomes(_independent, *_checked(mu, sigma, criteria, size), unless_zero(rho))
+
+
+def ensemble(mu: ArrayLike, sigma: ArrayLike, criteria: ArrayLike, size: ArrayLike) -> Outcomes:
+    """The evidence is the best face minus the mean of all faces."""
+    return _outcomes(_ensemble, *_checked(mu, sigma, criteria, size), None)
+
+
+def integration(
+    mu: ArrayLike, sigma: ArrayLike, criteria: ArrayLike, size: ArrayLike, rho: ArrayLike = 0
+) -> Outcomes:
+    """The evidence is the sum of all faces."""
+    return _outcomes(_integration, *_checked(mu, sigma, criteria, size), unless_zero(rho))
+
+
+def _checked(*arguments: ArrayLike) -> tuple[Array, ...]:
+    size = arguments[-1]
+    if not isinstance(size, Array) and not np.isin(size, range(1, MAX_LINEUP_SIZE + 1)).all():
+        raise InputError(f"A lineup's size is a whole number from 1 to {MAX_LINEUP_SIZE}: {size}.")
+    return floats(*arguments)
+
+
+@partial(jax.jit, static_argnames="rule")
+def _outcomes(
+    rule: Rule, mu: Array, sigma: Array, criteria: Array, size: Array, rho: Array | None
+) -> Outcomes:
+    fillers = jnp.maximum(size - 1, 1)[..., None]
+    rho = None if rho is None else rho[..., None]
+    suspect, filler = rule(mu[..., None], sigma[..., None], criteria, fillers, rho)
+    reject = jnp.maximum(1 - suspect[..., 0] - filler[..., 0], 0)
+    showup, alone = size == 1, face_answers(mu, sigma, criteria)
+    return Outcomes(
+        suspect=jnp.where(showup[..., None], alone[..., 1:], _by_rating(suspect)),
+        filler=jnp.where(showup[..., None], 0.0, _by_rating(filler)),
+        reject=jnp.where(showup, alone[..., 0], reject),
+    )
+
+
+def _by_rating(cumulative: Array) -> Array:
+    return jnp.maximum(-jnp.diff(cumulative, append=0.0), 0)
+
+
+def _around(middle: Array, sd: Array) -> list[Array]:
+    return [middle - _REACH * sd, middle, middle + _REACH * sd]
+
+
+def _split_off_shared(
+    mu: Array, sigma: Array, criteria: Array, rho: Array | None
+) -> tuple[Array, Array, Array, Array]:
+    """The faces' own parts, in units where a filler's has SD 1, and the SD of their shared part."""
+    if rho is None:
+        return mu, sigma, criteria, jnp.zeros(())
+    unit = jnp.sqrt(1 - rho)
+    own = jnp.sqrt(jnp.maximum(sigma**2 - rho, 1e-12))
+    return mu / unit, own / unit, criteria / unit, jnp.sqrt(rho + 1e-14) / unit
+
+
+def _independent(
+    mu: Array, sigma: Array, criteria: Array, fillers: Array, rho: Array | None
+) -> tuple[Array, Array]:
+    mu, sigma, criteria, shared = _split_off_shared(mu, sigma, criteria, rho)
+    breaks = [-_REACH, -3.0, 0.0, 1.5, 3.5, _REACH, *_around(mu, sigma)]
+    if rho is not None:
+        breaks += _around(criteria, shared)[1:]
+    top = jax.lax.stop_gradient(jnp.maximum(criteria, mu) + _REACH * jnp.maximum(sigma, 1) + 4)
+    best, weight = split_rule(criteria - _REACH * shared, top, breaks, _NODES)
+    if rho is not None:
+        weight *= above((criteria[..., None] - best) / shared[..., None])
+    mu, sigma, fillers = mu[..., None], sigma[..., None], fillers[..., None]
+    z, below = (best - mu) / sigma, jnp.maximum(above(-best), TINY)
+    weight *= jnp.exp((fillers - 1) * jnp.log(below))
+    suspect = jnp.sum(weight * below * density(z) / sigma, axis=-1)
+    return suspect, jnp.sum(weight * fillers * density(best) * above(-z), axis=-1)
+
+
+def _ensemble(
+    mu: Array, sigma: Array, criteria: Array, fillers: Array, rho: Array | None
+) -> tuple[Array, Array]:
+    """D = suspect - mean(fillers) is normal, and independent of the best filler's lead M.
+
+    The suspect is best if D > M, with evidence D n / size. A filler's evidence is M - D / size.
+    """
+    size, sd = fillers + 1, jnp.sqrt(sigma**2 + 1 / fillers)
+    kink = jnp.maximum(criteria * size / fillers, 0)
+
+    def over_lead(lower: Array, upper: Array, middle: Array, sd: Array) -> tuple[Array, Array]:
+        lead, weight = split_rule(lower, upper, _LEAD_BREAKS + _around(middle, sd), _NODES)
+        z = (lead - middle[..., None]) / sd[..., None]
+        return z, weight * lead_density(lead, fillers[..., None])
+
+    z, weight = over_lead(kink, jnp.asarray(LARGEST_LEAD), mu, sd)
+    tail = above(jnp.where(z > 0, z, -z))
+    suspect = jnp.sum(weight * jnp.where(z > 0, tail, 1 - tail), axis=-1)
+    filler = jnp.sum(weight * jnp.where(z > 0, 1 - tail, tail), axis=-1)
+    suspect += lead_distribution(kink, fillers) * above((kink - mu) / sd)
+    z, weight = over_lead(jnp.zeros(()), kink, criteria + mu / size, sd / size)
+    filler += jnp.sum(weight * above(-z), axis=-1)
+    return suspect, jnp.where(fillers == 1, above((mu + kink) / sd), filler)
+
+
+def _integration(
+    mu: Array, sigma: Array, criteria: Array, fillers: Array, rho: Array | None
+) -> tuple[Array, Array]:
+    """Given D = suspect - mean(fillers), the sum is normal; the suspect is best if D > M."""
+    mu, sigma, criteria, shared = _split_off_shared(mu, sigma, criteria, rho)
+    variance = sigma**2 + 1 / fillers
+    sd, slope = jnp.sqrt(variance), (sigma**2 - 1) / variance
+    rest = jnp.sqrt(sigma**2 + fillers - slope**2 * variance + ((fillers + 1) * shared) ** 2)
+    lower, middle, upper = _around(mu, sd)
+    breaks = [0.0, *_LEAD_BREAKS, LARGEST_LEAD, middle, (lower + middle) / 2, (middle + upper) / 2]
+    difference, weight = split_rule(lower, upper, breaks, _NODES)
+    suspect_best = jnp.where(difference > 0, lead_distribution(difference, fillers[..., None]), 0)
+    mu, sd, slope, rest = (each[..., None] for each in (mu, sd, slope, rest))
+    weight *= density((difference - mu) / sd) / sd
+    weight *= above((criteria[..., None] - mu - slope * (difference - mu)) / rest)
+    return jnp.sum(weight * suspect_best, axis=-1), jnp.sum(weight * (1 - suspect_best), axis=-1)

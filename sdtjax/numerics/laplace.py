@@ -1,0 +1,34 @@
+"""Inversion of the Laplace transforms of diffusion times, accurate for very short and long ones."""
+
+import math
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from sdtjax.numerics.normal import TINY
+
+NODES = 12
+_VERTEX = math.sqrt(math.pi * NODES / 6)
+_STEP = 3 * _VERTEX / NODES
+
+
+def log_scaled_inverse(
+    transform: Callable[[Array], Array], s: Array, distance: Array, decay: Array
+) -> Array:
+    """log(g(s) sqrt(s)) + distance^2 / 2s + decay s, which varies slowly in log s.
+
+    g has the Laplace transform exp(-distance q) transform(q), with q = sqrt(2p), and no pole to
+    the right of p = -decay. The contour is the parabola p = z^2 / 2s - decay, for z on a vertical
+    line through the saddle point. `transform` gets its nodes on a new first axis.
+    """
+    height = (np.arange(NODES) + 0.5).reshape(-1, *[1] * s.ndim) * _STEP
+    saddle = distance * jax.lax.rsqrt(s)
+    z = jax.lax.stop_gradient(jnp.maximum(_VERTEX, saddle)) + 1j * height
+    q = jnp.sqrt(z**2 / s - 2 * decay)
+    exponent = z**2 / 2 - distance * q + saddle**2 / 2
+    peak = jax.lax.stop_gradient(exponent[0].real)
+    total = jnp.sum((jnp.exp(exponent - peak) * transform(q) * z).real, axis=0)
+    return peak + jnp.log(jnp.maximum(total * _STEP / math.pi * jax.lax.rsqrt(s), TINY))
