@@ -24,3 +24,7 @@ from .fit_plot import plot_times as plot_times
 from .trials import read as read
 from .trials import read_design as read_design
 from .trimming import exclude as exclude
+from .units import from_units as from_units
+from .units import to_units as to_units
+from .marker import marker_logpdf as marker_logpdf
+from .marker import marker_sample as marker_sample
