@@ -15,7 +15,7 @@ def with_verdict(result, verdict):
 
 @pytest.fixture(scope="module")
 def trials(two_stage):
-    return two_stage(subjects=6, repeats=500)
+    return two_stage(subjects=12, repeats=1000)
 
 
 def test_simulated_two_stage_clears_all_eight(trials):
@@ -23,7 +23,7 @@ def test_simulated_two_stage_clears_all_eight(trials):
 
 
 def test_errors_need_variability_to_be_slow_or_fast(two_stage):
-    plain = two_stage(subjects=6, repeats=500, sv=0, sw=0)
+    plain = two_stage(subjects=12, repeats=1000, sv=0, sw=0)
     assert {6, 7} <= with_verdict(hurdles(plain, "ease", "instruction"), "fails")
 
 
@@ -79,7 +79,7 @@ def test_pressure_may_differ_between_subjects(trials):
     between = trials.assign(subject=trials["subject"].astype(str) + trials["instruction"])
     result = hurdles(between, "ease", "instruction")
     assert with_verdict(result, "holds") == set(range(1, 9))
-    assert result.table["subjects"].tolist() == [12, 12, 12, 12, 12, 6, 6, 12]
+    assert result.table["subjects"].tolist() == [24, 24, 24, 24, 24, 12, 12, 24]
 
 
 def test_the_coding_of_the_design_does_not_matter(trials):
