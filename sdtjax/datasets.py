@@ -147,10 +147,6 @@ def _trials(file: Path, **aliases: str) -> pd.DataFrame:
     return trials.assign(**{alias: trials[name] for alias, name in aliases.items()})
 
 
-def _lineups(file: Path, **options: str) -> pd.DataFrame:
-    return lineup.read(file, **options)  # type: ignore[arg-type]
-
-
 _DATASETS = {
     "wilson2019_exp1": _Dataset(
         f"{_WILSON} Exp 1 data.csv",
@@ -168,19 +164,19 @@ _DATASETS = {
         f"{_PYWITNESS}/tutorial/test1.csv",
         "d4c40de62c34519fcda7a25ac5ad5217bb8f788e8f025499be5846946cac1724",
         "Seale-Carlisle et al. (2019).",
-        _lineups,
+        lineup.read,
     ),
     "sealecarlisle2019_designated": _Dataset(
         f"{_PYWITNESS}/tutorial/test1ds.csv",
         "dba6aaac285940d4add40f251e076020d09897f6d8f2ca157cff21c0bbb0cdcf",
         "Seale-Carlisle et al. (2019), with 29 IDs relabelled by pyWitness to show a format.",
-        _lineups,
+        lineup.read,
     ),
     "gronlund2009_sequential": _Dataset(
         f"{_PYWITNESS}/published/2020_CohensStarnsRotello/gronlund_data.csv",
         "cd751e93ff1dd742bc9a854d868c3989db44fa7f086cc406364438b7e7975bdf",
         "Gronlund et al. (2009).",
-        partial(_lineups, surest="lowest"),
+        partial(lineup.read, surest="lowest"),
     ),
     "kantner2010_recognition": _Dataset(
         f"{_DATABASE}/data_Kantner_2010.csv",

@@ -44,13 +44,14 @@ LAYOUTS = (PYWITNESS, SDTLU, R4LINEUPS)
 
 PRESENT = ("present", "targetPresent", "culpritPresent", "TP", "CP", "guilty", "old", "target")
 ABSENT = ("absent", "targetAbsent", "culpritAbsent", "TA", "CA", "innocent", "new", "lure")
-RESPONSE_WORDS = {
-    "suspect": ("suspect", "suspectId", "designateId", "innocentSuspect", "culprit", "target"),
-    "filler": ("filler", "fillerId", "foil", "foilId"),
-    "reject": ("reject", "rejectId", "rejection", "noId", "nonId", "notPresent"),
-}
+# For a suspect ID, a filler ID and a rejection.
+RESPONSE_LABELS = (
+    ("suspect", "suspectId", "designateId", "innocentSuspect", "culprit", "target"),
+    ("filler", "fillerId", "foil", "foilId"),
+    ("reject", "rejectId", "rejection", "noId", "nonId", "notPresent"),
+)
 # With one face, there is no doubt whom a yes refers to.
-SHOWUP_WORDS = {"suspect": (1.0, "yes", "old"), "reject": (0.0, "no", "new")}
+SHOWUP_LABELS = ((1, "yes", "old"), (), (0, "no", "new"))
 
 _PIVOT_ROW = re.compile(r"(target(?:present|absent))(\w+id)")
 

@@ -83,7 +83,9 @@ def read(
     innocent_picked = (response == SUSPECT) & ~is_present & (size > 1)
     is_seen = (innocent_picked & (count > 0) & pd.isna(reader.reasons)).any()
     designated = _put_designated(reader, size, default=bool(is_seen))
-    response[innocent_picked & ~designated] = FILLER
+    if (demoted := innocent_picked & ~designated).any():
+        response[demoted] = FILLER
+        reader.note("demoted", "IDs of an innocent suspect who is not designated are filler IDs.")
     names = np.array([*RESPONSES, None], dtype=object)
     reader.put("response", names[np.nan_to_num(response, nan=len(RESPONSES)).astype(int)])
 
@@ -157,19 +159,24 @@ def _read_response(reader: Reader, size: np.ndarray, labels: Sequence[object] | 
         return _read_indicators(reader, columns)
     reader.require("response", "a suspect ID, a filler ID or a rejection")
     advice = "Pass responses= with the labels of a suspect ID, a filler ID and a rejection."
-    meanings: dict[Label, float] = {}
     if labels is None:
-        for words in [layouts.RESPONSE_WORDS, *[layouts.SHOWUP_WORDS] * (not (size > 1).any())]:
-            meanings |= {w: RESPONSES.index(name) for name, own in words.items() for w in own}
+        meanings = _meanings(layouts.RESPONSE_LABELS)
+        if not (size > 1).any():
+            meanings |= _meanings(layouts.SHOWUP_LABELS)
     elif isinstance(labels, str) or len(labels) != len(RESPONSES):
         raise InputError(f"responses={labels!r} is not three labels. {advice}")
     else:
-        for code, own in enumerate(labels):
-            meanings |= {
-                as_label(x): code for x in (own if isinstance(own, list | tuple) else [own])
-            }
+        meanings = _meanings(labels)
     # "None" is not taken for missing here: it may as well be "none of them".
     return reader.translate("response", meanings, advice, blanks=BLANKS)
+
+
+def _meanings(labels: Sequence[object]) -> dict[Label, float]:
+    return {
+        as_label(label): code
+        for code, own in enumerate(labels)
+        for label in (own if isinstance(own, list | tuple) else [own])
+    }
 
 
 def _read_indicators(reader: Reader, columns: Sequence[str]) -> np.ndarray:
@@ -254,7 +261,7 @@ def _put_confidence(
         reader.put("confidence", confidence)
     # Models grade a rejection by its confidence only where there is one face.
     graded = is_id | (response == REJECT) & (size == 1)
-    if not put_ratings(reader, confidence, bins, closed, graded, count):
+    if not put_ratings(reader, confidence, bins, closed, graded, count, afresh=surest == "lowest"):
         reader.put("rating", np.where(is_id, 0.0, np.nan))
         reader.record["ratings"] = ["any"]
 

@@ -17,8 +17,8 @@ _RULES = {
     "first": "The ID is the first {}.",
     "last": "The ID is the last {}.",
     "highest": "The ID is the surest {}, and the earlier face in a tie.",
-    "showup": "Each face is a showup, and an ID is a {}.",
-    "remaining": "Each face up to a witness's first ID is a showup, and an ID is a {}.",
+    "showup": "Each suspect or target-absent face is a showup, and an ID is a {}.",
+    "remaining": "Until a witness's first ID, each face is a showup, and an ID is a {}.",
 }
 
 
@@ -132,11 +132,18 @@ def _as_showups(sequences: Sequences, threshold: float, until_first: bool) -> pd
     showups = faces.drop(columns=["choice", "stimulus", "position", "rating"], errors="ignore")
     showups = showups.assign(
         lineup_size=faces["size"],
-        culprit_in_lineup=faces["target_present"],
         size=1,
         target_present=faces["stimulus"] == 1,
         response=np.where(is_id, "suspect", "reject"),
         confidence=np.where(is_id, signed, _rejection_confidence(signed, threshold)),
+    )
+    # Where a lineup has no suspect, each of its faces stands for one.
+    is_suspect = faces["is_suspect"].to_numpy()
+    has_suspect = (
+        faces["target_present"] | (np.bincount(sequences.lineup, is_suspect) > 0)[sequences.lineup]
+    )
+    showups = tables.exclude(
+        showups, has_suspect & ~is_suspect, "filler in a lineup with a suspect"
     )
     if not until_first:
         return showups

@@ -86,6 +86,6 @@ def as_label(cell: object) -> float | str:
 def show(value: object) -> str:
     """A cell as a message quotes it."""
     if isinstance(value, int | float | np.number):
-        return f"{value:g}"
-    text = str(value)
+        return f"{value:.12g}"
+    text = " ".join(str(value).split())
     return f'"{text}"' if len(text) <= 40 else f'"{text[:37]}..."'

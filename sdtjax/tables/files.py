@@ -70,7 +70,9 @@ def _text(path: Path) -> Grid:
     import clevercsv
     from clevercsv.encoding import get_encoding
 
-    text = path.read_text(encoding=get_encoding(path) or "utf-8").removeprefix("\ufeff")
+    # Detection sees only the start of a long file, so "ascii" may have accents further down.
+    encoding = (get_encoding(path) or "ascii").replace("ascii", "utf-8")
+    text = path.read_text(encoding=encoding).removeprefix("\ufeff")
     if not text.strip():
         return []
     sample = text[: text.find("\n", _DIALECT_SAMPLE) + 1 or None]
@@ -136,8 +138,8 @@ def _tabulate(grid: Grid, names: Collection[str], decimal: str | None, file: str
         raise InputError(f"{file} has no data: it needs a row of column names, and rows below it.")
     start = _header_index(rows, names)
     header, rows, numbers = rows[start], rows[start + 1 :], numbers[start + 1 :]
-    if rows and all(len(row) == len(header) + 1 for row in rows) and any(r[-1] for r in rows):
-        header = ["", *header]  # R's write.table gives its row names no heading
+    if _has_row_names(header, rows):
+        header = ["", *header]
     width = len(header)
     for number, row in zip(numbers, rows, strict=True):
         if len(row) > width and "".join(row[width:]).strip():
@@ -153,6 +155,15 @@ def _tabulate(grid: Grid, names: Collection[str], decimal: str | None, file: str
         if header[index].strip() or any(cells[:, index])
     }
     return Loaded(pd.DataFrame(columns), np.array(numbers))
+
+
+def _has_row_names(header: list[str], rows: Grid) -> bool:
+    """R's write.table starts each row with its name, and gives that column no heading."""
+    return (
+        all(len(row) == len(header) + 1 for row in rows)
+        and any(row[-1] for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+    )
 
 
 def _unique_names(header: list[str]) -> list[str]:

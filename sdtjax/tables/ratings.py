@@ -78,7 +78,7 @@ def rating_bins(table: pd.DataFrame) -> dict[str, Any]:
 def with_rating_labels(table: pd.DataFrame, labels: Sequence[str]) -> pd.DataFrame:
     """A copy whose ratings have these labels, and so this number, whichever of them occur."""
     labelled = table.copy()
-    record(labelled, ratings=list(labels))
+    record(labelled, ratings=list(labels), scale=None)
     return labelled
 
 
@@ -162,23 +162,25 @@ def put_ratings(
     closed: str,
     counted: np.ndarray,
     weights: np.ndarray | None = None,
+    afresh: bool = False,
 ) -> bool:
     """Put `rating`, and say whether there was anything to make it from.
 
     The rows under `counted` decide the scale, and must be on it. Existing ratings stand unless
     the caller asks for new ones.
     """
-    if bins is None and "confidence" not in reader.given:
+    if bins is None and "confidence" not in reader.given and not afresh:
         existing = _existing_ratings(reader, confidence, counted)
         if existing is not None:
             reader.put("rating", existing)
+            if confidence is not None and not _is_recorded(reader, confidence, existing):
+                _forget_scale(reader)
             return True
     if confidence is None:
         if bins is not None:
             reader.require("confidence", "which bins= divides")
         reader.switch_off("rating")
-        reader.record.update(ratings=[], scale=None)
-        reader.note("ratings", "")
+        _forget_scale(reader)
         return False
     weights = np.ones(len(reader)) if weights is None else weights
     counted = counted & ~np.isnan(confidence) & pd.isna(reader.reasons)
@@ -206,6 +208,20 @@ def put_ratings(
     return True
 
 
+def _is_recorded(reader: Reader, confidence: np.ndarray, rating: np.ndarray) -> bool:
+    """False if the user has merged or moved ratings, so that the recorded labels would mislead."""
+    recorded = reader.record.get("scale")
+    if not recorded:
+        return True
+    expected = Scale(recorded["bins"], recorded["closed"], []).rate(confidence)
+    return not np.any(np.abs(expected - rating) > 0)
+
+
+def _forget_scale(reader: Reader) -> None:
+    reader.record.update(ratings=[], scale=None)
+    reader.note("ratings", "")
+
+
 def _existing_ratings(
     reader: Reader, confidence: np.ndarray | None, counted: np.ndarray
 ) -> np.ndarray | None:
@@ -215,7 +231,7 @@ def _existing_ratings(
         return None
     rating = pd.to_numeric(column, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
     is_rated = column.notna().to_numpy()
-    is_valid = np.isin(rating[is_rated], np.arange(MAX_RATINGS)).all()
+    is_valid = bool(np.isin(rating[is_rated], np.arange(MAX_RATINGS)).all())
     if is_valid and confidence is not None:
         rated = counted & ~np.isnan(confidence) & pd.isna(reader.reasons)
         order = np.argsort(confidence[rated])

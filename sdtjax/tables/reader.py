@@ -1,8 +1,10 @@
 """One reading of a table: which column fills each role, and what the roles become."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ from sdtjax.tables import cells, files
 from sdtjax.tables.coding import record, recorded
 from sdtjax.tables.limits import MAX_ROWS
 
-Source = pd.DataFrame | files.FilePath
+Source: TypeAlias = pd.DataFrame | files.FilePath
 Missing = Sequence[object] | Mapping[str, Sequence[object]]
 Label = float | str
 
@@ -20,8 +22,9 @@ Label = float | str
 MISSING_CODES = (-99.0, -999.0, -9999.0)
 # A plain list of missing codes leaves the design alone: 9 may be a subject or a lineup size too.
 _ANSWERS = {"choice", "stimulus", "correct", "response", "confidence", "rt", "confidence_rt"}
-_YES = {1.0, "yes", "y"}
-_NO = {0.0, "no", "n"}
+_IF_A_CODE = 'If it marks a missing value, pass missing={{"{role}": [{cell}]}}.'
+_YES: set[Label] = {1.0, "yes", "y"}
+_NO: set[Label] = {0.0, "no", "n"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class Schema:
     roles: tuple[str, ...]
     marks: tuple[tuple[str, ...], ...]  # a table that we wrote has all of one of these
     constants: tuple[str, ...] = ()  # roles that one value may fill
-    layouts: tuple[Layout, ...] = field(default=())
+    layouts: tuple[Layout, ...] = ()
 
     def names(self) -> set[str]:
         known = (name for layout in self.layouts for name in layout.columns.values())
@@ -93,11 +96,11 @@ class Reader:
     def _open(self, source: Source, schema: Schema, sheet: str | None) -> None:
         if isinstance(source, pd.DataFrame):
             self.table, self._rows, self.name = source, source.index, "The table"
-        elif isinstance(source, str) or hasattr(source, "__fspath__"):
+        elif isinstance(source, str | os.PathLike):
             named = [name for name in self.given.values() if isinstance(name, str)]
             names = {cells.fold(name) for name in [*schema.names(), *named]}
             self.table, self._rows = files.load(source, names, sheet, self._decimal)
-            self.name = files.Path(source).name
+            self.name = Path(source).name
         else:
             raise InputError(f"Expected a file name or a DataFrame, not a {type(source).__name__}.")
         if len(self.table) == 0:
@@ -210,9 +213,9 @@ class Reader:
         """Stop at the first usable row under `mask`, if there is one, and quote its cell."""
         if mask.any() and (mask := mask & pd.isna(self.reasons)).any():
             cell = cells.show(self.raw(role).iloc[int(np.argmax(mask))])
-            self.fail(
-                role, problem if role in self.constants else f"{cell} in {self.row(mask)} {problem}"
-            )
+            place = "it" if role in self.constants else f"{cell} in {self.row(mask)}"
+            problem = problem.replace(_IF_A_CODE, _IF_A_CODE.format(role=role, cell=cell))
+            self.fail(role, f"{place} {problem}")
 
     def _declared_missing(self, role: str) -> list[Label]:
         if isinstance(self._missing, Mapping):
@@ -252,11 +255,8 @@ class Reader:
                 f'"{doubt.cell}" in {self.row(index == words.index(doubt.cell))} could have a '
                 'decimal mark or a thousands mark. Pass decimal="." or decimal=",".',
             )
-        self.refuse(
-            role,
-            np.array([*(number is None for number in numbers), False])[index],
-            f'is not a number. Correct it, or if it is a code pass missing={{"{role}": [it]}}.',
-        )
+        is_word = np.array([*(number is None for number in numbers), False])[index]
+        self.refuse(role, is_word, f"is not a number. Correct it. {_IF_A_CODE}")
         return np.array([*numbers, np.nan], dtype=float)[index]
 
     def whole_numbers(self, role: str, least: int, most: int) -> np.ndarray:
@@ -298,8 +298,7 @@ class Reader:
     def flags(self, role: str, yes: Collection[str] = (), no: Collection[str] = ()) -> np.ndarray:
         """1, 0 or NaN, from true and false, yes and no, or the words given."""
         meanings = dict.fromkeys([*_YES, *yes], 1.0) | dict.fromkeys([*_NO, *no], 0.0)
-        advice = f'Use 1 and 0, or if it marks no value pass missing={{"{role}": [it]}}.'
-        return self.translate(role, meanings, advice)
+        return self.translate(role, meanings, f"Use 1 and 0. {_IF_A_CODE}")
 
     def put(self, name: str, values: Any) -> None:
         self._written[name] = values

@@ -5,7 +5,7 @@ import numpy as np
 from sdtjax.tables.reader import Reader, check_option
 
 _LARGE_CODES = (999, 9999, 99999)
-_MIXED_SHARE = 0.1
+_MIXED_SHARE = 0.02  # more than stray key presses, and less than one subject in 40
 
 
 def seconds(
@@ -40,7 +40,7 @@ def positive(times: np.ndarray) -> np.ndarray:
 def _evident_unit(
     reader: Reader, role: str, times: np.ndarray, doubtful: tuple[float, float]
 ) -> str:
-    is_real = (times > 0) & np.isfinite(times) & np.equal(reader.reasons, None)
+    is_real = ~np.isnan(positive(times))
     real = times[is_real]
     if not len(real):
         return "s"
