@@ -99,7 +99,8 @@ def _independent(
     breaks = [-_REACH, -3.0, 0.0, 1.5, 3.5, _REACH, *_around(mu, sigma)]
     if rho is not None:
         breaks += _around(criteria, shared)[1:]
-    top = jax.lax.stop_gradient(jnp.maximum(criteria, mu) + _REACH * jnp.maximum(sigma, 1) + 4)
+    highest = jnp.maximum(jnp.maximum(criteria, mu), 0)
+    top = jax.lax.stop_gradient(highest + _REACH * jnp.maximum(sigma, 1) + 4)
     best, weight = split_rule(criteria - _REACH * shared, top, breaks, _NODES)
     if rho is not None:
         weight *= above((criteria[..., None] - best) / shared[..., None])

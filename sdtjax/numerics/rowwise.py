@@ -44,6 +44,8 @@ def rowwise(
     )
     flat = [jnp.broadcast_to(leaf, shape).ravel() for leaf in leaves]
     count = flat[0].size
+    if count == 0:
+        return jnp.zeros(shape)
     elements = 2**13 if jax.default_backend() == "cpu" else 2**23
     width = max(1, min(count, max(16, 1 << (elements // cost).bit_length())))
     padded = -(-count // width) * width
