@@ -4,3 +4,12 @@ from . import lineup as lineup
 from .errors import InputError as InputError
 
 __version__: str
+from . import tables as tables
+from .engine import links as links
+from .engine import priors as priors
+from .engine.family import Categorical as Categorical
+from .engine.family import Family as Family
+from .engine.family import Parameter as Parameter
+from .engine.fit import Fit as Fit
+from .engine.model import Model as Model
+from .engine.scenario import Scenario as Scenario

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 _MOST_LISTED = 20
 
@@ -18,3 +19,15 @@ def suggest(name: object, known: Iterable[object]) -> str:
         return f'Did you mean "{by_folded[nearest[0]]}"?'
     more = ", ..." if len(names) > _MOST_LISTED else ""
     return f"Choose from: {', '.join(names[:_MOST_LISTED])}{more}."
+
+
+def check_count(name: str, value: int, least: int = 1) -> int:
+    if not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} is a whole number, {least} or more, not {value!r}.")
+    return int(value)
+
+
+def check_share(name: str, value: float) -> float:
+    if not 0 < value < 1:
+        raise InputError(f"{name} lies between 0 and 1, as 0.95 does, but got {value!r}.")
+    return value

@@ -28,3 +28,9 @@ from .units import from_units as from_units
 from .units import to_units as to_units
 from .marker import marker_logpdf as marker_logpdf
 from .marker import marker_sample as marker_sample
+from .families.interrogation import Interrogation as Interrogation
+from .families.marker import Marker as Marker
+from .families.two_stage import DynaViTE as DynaViTE
+from .families.two_stage import DynWEV as DynWEV
+from .families.two_stage import TwoStage as TwoStage
+from .families.wiener import Wiener as Wiener

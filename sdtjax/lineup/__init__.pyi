@@ -22,3 +22,9 @@ from .sequence_effects import times_by_position as times_by_position
 from .stopping import binary_roc as binary_roc
 from .stopping import filler_siphoning as filler_siphoning
 from .stopping import stopping_rocs as stopping_rocs
+from .families.mixed import Mixed as Mixed
+from .families.sequential import Sequential as Sequential
+from .families.simultaneous import Ensemble as Ensemble
+from .families.simultaneous import Independent as Independent
+from .families.simultaneous import Integration as Integration
+from .families.simultaneous import Ratings as Ratings

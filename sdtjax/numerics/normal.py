@@ -25,6 +25,11 @@ def above(z: Array) -> Array:
     return 0.5 * erfc(z * math.sqrt(0.5))
 
 
+def quantile(p: Array) -> Array:
+    """The z with P(Z < z) = p."""
+    return math.sqrt(2) * jax.lax.erf_inv(2 * p - 1)
+
+
 def masses(edges: Array) -> Array:
     """The K + 1 masses that K ascending `edges` (last axis) cut, each from its nearer tail."""
     positive = edges > 0

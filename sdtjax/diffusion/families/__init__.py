@@ -1,0 +1,1 @@
+"""Diffusion models as families that `Model` can fit."""

@@ -1,0 +1,73 @@
+"""Maximum likelihood for each group of a bound table, in batches that share a compilation."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import partial
+
+import jax
+import numpy as np
+
+from sdtjax.engine.binding import Binding
+from sdtjax.engine.estimation import Estimate, estimate
+from sdtjax.engine.family import Categorical
+from sdtjax.engine.layout import Layout
+from sdtjax.engine.parallel import lanes_for, progress_bar, run_tasks, spread
+from sdtjax.engine.rows import Rows, gather, padded_size, take
+from sdtjax.errors import InputError
+
+_MOST_PADDING = 8  # groups smaller than the largest by more than this get their own compilation
+_FEWEST_ROWS = 256
+
+
+def check_fittable(binding: Binding) -> None:
+    if binding.group_terms:
+        group = binding.group_terms[0].groups.name
+        raise InputError(
+            f"A term such as (1 | {group}) needs sample(). For one maximum likelihood fit of "
+            f'each, leave it out and pass by="{group}".'
+        )
+    if not binding.layout.size:
+        raise InputError("Every parameter is fixed. Free one, or score the data with Model.at().")
+
+
+def lanes_of(layout: Layout, rows: int, problems: int | None = None) -> int:
+    work = 16 if isinstance(layout.family, Categorical) else 8
+    return lanes_for(rows * layout.size * work, problems)
+
+
+def fit_members(binding: Binding, executor: Executor | None, progress: bool) -> Estimate:
+    """One estimate for each member of the binding, stacked."""
+    check_fittable(binding)
+    layout, rows = binding.layout, binding.rows()
+    sizes = np.bincount(rows.inputs.member, minlength=len(binding.members.keys))
+    order, ends = np.argsort(rows.inputs.member, kind="stable"), np.cumsum(sizes)
+    batches = list(_batches(layout, sizes))
+
+    def task(members: np.ndarray, size: int, lanes: int) -> partial:
+        place = (ends - sizes)[members, None] + np.arange(size)
+        last = ends[members, None] - 1
+        stacked: Rows = gather(rows, order[np.minimum(place, last)], place <= last)
+        return partial(spread, estimate, layout, (binding.constants, True), stacked, lanes)
+
+    parts = []
+    with progress_bar(len(sizes), "fits", progress and len(batches) > 1) as bar:
+        for part in run_tasks((task(*batch) for batch in batches), executor):
+            parts.append(part)
+            bar.update(len(part.n))
+    stacked = jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+    return take(stacked, np.argsort(np.concatenate([batch[0] for batch in batches])))
+
+
+def _batches(layout: Layout, sizes: np.ndarray) -> Iterator[tuple[np.ndarray, int, int]]:
+    """Members, their padded number of rows, and lanes."""
+    fewest = 2 if isinstance(layout.family, Categorical) else _FEWEST_ROWS
+    left = np.argsort(-sizes, kind="stable")
+    while len(left):
+        size = padded_size(max(sizes[left[0]], fewest))
+        alike = (sizes[left] * _MOST_PADDING >= size) | (size <= _FEWEST_ROWS * _MOST_PADDING)
+        members, left = left[alike], left[~alike]
+        lanes = lanes_of(layout, size, len(members))
+        step = 4 * lanes * jax.local_device_count()
+        # A last batch of one would run on one device, and so compile again.
+        for batch in np.array_split(members, -(-len(members) // step)):
+            yield batch, size, lanes

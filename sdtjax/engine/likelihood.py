@@ -1,0 +1,98 @@
+"""The log likelihood of rows, with its gradient and information, at the solver's points."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from sdtjax.engine.family import Arrays, Categorical, Params
+from sdtjax.engine.layout import Constants, Layout
+from sdtjax.engine.rows import Rows
+from sdtjax.engine.solver import Evaluation
+from sdtjax.numerics.normal import TINY
+from sdtjax.numerics.rowwise import value_and_partials
+
+_IMPOSSIBLE = 1e-14  # below this, a probability's slope is rounding error
+
+
+def row_log_likelihood(layout: Layout, params: Params, rows: Rows) -> Array:
+    """Each row's part of the log likelihood, weight included."""
+    family, given = layout.family, rows.inputs.given
+    if isinstance(family, Categorical):
+        return _multinomial(family.probabilities(params, given), rows)
+    return _weighted(family.log_prob(params, given, rows.response), rows.weight)
+
+
+def _weighted(values: Array, weight: Array) -> Array:
+    return jnp.where(weight > 0, values, 0.0) * weight
+
+
+def _counts(rows: Rows) -> Array:
+    return jnp.where(rows.weight[:, None] > 0, rows.response, 0.0)
+
+
+def _multinomial(probabilities: Array, rows: Rows) -> Array:
+    return jnp.sum(_counts(rows) * jnp.log(jnp.maximum(probabilities, TINY)), axis=-1)
+
+
+class Likelihood(NamedTuple):
+    layout: Layout
+    constants: Constants
+    rows: Rows
+
+    def starts(self) -> Array:
+        layout, constants, rows = self
+        categorical = isinstance(layout.family, Categorical)
+        response = _counts(rows) if categorical else rows.response
+        values = layout.family.start(rows.inputs.given, response, rows.weight, constants.fixed)
+        return jnp.stack([layout.point_at(each, constants) for each in values])
+
+    def evaluate(self, point: Array) -> Evaluation:
+        if isinstance(self.layout.family, Categorical):
+            return self._with_expected_information(point)
+        return self._with_scores(point)
+
+    def _predictors(self, coefficients: Array) -> Arrays:
+        return self.layout.predictors(coefficients, self.rows.inputs)
+
+    def _parameters(self, predictors: Arrays) -> Params:
+        return self.layout.parameters(predictors, self.constants, len(self.rows.weight))
+
+    def _coefficients(self, point: Array) -> Array:
+        return self.layout.coefficients(point, self.constants)
+
+    def _with_expected_information(self, point: Array) -> Evaluation:
+        family, rows = self.layout.family, self.rows
+        assert isinstance(family, Categorical)
+
+        def probabilities(point: Array) -> Array:
+            params = self._parameters(self._predictors(self._coefficients(point)))
+            return family.probabilities(params, rows.inputs.given)
+
+        p, slopes = jax.vmap(
+            lambda direction: jax.jvp(probabilities, (point,), (direction,)), out_axes=(None, 0)
+        )(jnp.eye(len(point)))
+        slopes = slopes.reshape(len(point), -1)
+        gradient = jnp.sum(slopes * (_counts(rows) / jnp.maximum(p, TINY)).ravel(), axis=-1)
+        precision = (rows.weight[:, None] / jnp.maximum(p, _IMPOSSIBLE)).ravel()
+        return Evaluation(_multinomial(p, rows).sum(), gradient, (slopes * precision) @ slopes.T)
+
+    def _with_scores(self, point: Array) -> Evaluation:
+        """The information is the outer product of the rows' gradients, from one backward pass."""
+        layout, _, (inputs, response, weight) = self
+
+        def log_prob(predictors: Arrays) -> Array:
+            return layout.family.log_prob(self._parameters(predictors), inputs.given, response)
+
+        values, partials = value_and_partials(log_prob, self._predictors(self._coefficients(point)))
+        scores = []
+        for block in layout.blocks:
+            own = partials[block.name].T  # [length, axis, rows]
+            if block.kind != "constant":
+                own = jnp.sum(inputs.matrices[block.name].T[:, None] * own, axis=2)
+            scores.append(own.reshape(-1, len(weight)))
+        score = jnp.where(weight > 0, jnp.concatenate(scores), 0.0)
+        chain = jax.jacfwd(self._coefficients)(point)
+        information = chain.T @ ((score * weight) @ score.T) @ chain
+        return Evaluation(_weighted(values, weight).sum(), (score @ weight) @ chain, information)

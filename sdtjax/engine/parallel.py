@@ -1,0 +1,91 @@
+"""Many independent problems of one form, spread over lanes, devices and an executor's workers."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, PartitionSpec
+
+from sdtjax.engine.rows import pad, take
+
+_MOST_IN_FLIGHT = 4
+_CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 32, 2**16, 2**15, 2**26
+
+
+def lanes_for(elements: int, problems: int | None = None) -> int:
+    """How many problems, each with about `elements` numbers, one device takes at once.
+
+    On a CPU only very small ones gain from sharing vector lanes, since all wait for the slowest.
+    """
+    if problems == 1:
+        return 1
+    if jax.default_backend() == "cpu":
+        return _CPU_LANES if elements * _CPU_LANES <= _CPU_ELEMENTS else 1
+    most = min(_GPU_LANES, max(1, _GPU_ELEMENTS // elements), 2 * (problems or _GPU_LANES) - 1)
+    return 1 << (most.bit_length() - 1)
+
+
+def spread(function: Callable, static: Any, shared: Any, stacked: Any, lanes: int) -> Any:
+    """`function(static, shared, one)` for each `one` along the first axis of `stacked`.
+
+    Chunks have one size whatever the number of problems, so they share one compilation.
+    """
+    count = len(jax.tree.leaves(stacked)[0])
+    devices = min(jax.local_device_count(), 1 << (count - 1).bit_length())
+    width = devices * lanes
+    results = []
+    for start in range(0, count, width):
+        chunk = pad(take(stacked, slice(start, start + width)), width)
+        results.append(_chunk(function, static, devices, shared, chunk))
+        if len(results) > _MOST_IN_FLIGHT:
+            results[-_MOST_IN_FLIGHT - 1] = jax.device_get(results[-_MOST_IN_FLIGHT - 1])
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *jax.device_get(results))
+
+
+@partial(jax.jit, static_argnums=(0, 1, 2))
+def _chunk(function: Callable, static: Any, devices: int, shared: Any, chunk: Any) -> Any:
+    return over_devices(partial(function, static), devices)(shared, chunk)
+
+
+def over_devices(function: Callable, devices: int) -> Callable:
+    """Map `function(shared, one)` over a first axis, split evenly among `devices`."""
+
+    def local(shared: Any, share: Any) -> Any:
+        if len(jax.tree.leaves(share)[0]) > 1:
+            return jax.vmap(function, (None, 0))(shared, share)
+        # Without vmap, a branch that is not taken costs nothing.
+        return take(function(shared, take(share, 0)), None)
+
+    if devices == 1:
+        return local
+    mesh, split = Mesh(jax.local_devices()[:devices], ("problems",)), PartitionSpec("problems")
+    return jax.shard_map(
+        local, mesh=mesh, in_specs=(PartitionSpec(), split), out_specs=split, check_vma=False
+    )
+
+
+def run_tasks(tasks: Iterable[Callable[[], Any]], executor: Executor | None) -> Iterator[Any]:
+    """The tasks' results, in order. Only a bounded number wait on the executor at a time."""
+    if executor is None:
+        yield from (task() for task in tasks)
+        return
+    waiting: deque = deque()
+    for task in tasks:
+        waiting.append(executor.submit(task))
+        if len(waiting) >= 256:
+            yield waiting.popleft().result()
+    while waiting:
+        yield waiting.popleft().result()
+
+
+def progress_bar(total: int, unit: str, shown: bool) -> Any:
+    """It appears on stderr, in a terminal or a notebook, once work has taken two seconds."""
+    from tqdm import tqdm
+
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    return tqdm(total=total, unit=f" {unit}", delay=2, leave=False, disable=not (shown and watched))

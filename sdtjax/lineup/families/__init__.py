@@ -1,0 +1,1 @@
+"""Lineup decision rules as families that `Model` can fit."""
