@@ -16,7 +16,7 @@ from sdtjax.diffusion import stopping
 from sdtjax.diffusion.passage import Passage, drift_factor, drift_given_decision, log_density
 from sdtjax.diffusion.process import Process, log_average
 from sdtjax.diffusion.simulators import decide
-from sdtjax.diffusion.stopping import GRID, Markers
+from sdtjax.diffusion.stopping import GRID, NODE_TIMES, Markers
 from sdtjax.errors import InputError
 from sdtjax.numerics.rowwise import floats
 
@@ -142,28 +142,30 @@ def _stop(key: Array, markers: Markers, drift: Array) -> tuple[Array, Array]:
     """Each row's rating and stopping time, in blocks of rows that share a set of markers."""
     rows, sets = len(drift), stopping.distinct_sets(markers)
     width = min(rows, _BLOCK)
-    order, keys = jnp.argsort(sets.index), jax.random.split(key, rows)
-    ratings = np.arange(len(markers.places), dtype=float)[:, None, None]
+    order, keys = jnp.argsort(sets.of_row), jax.random.split(key, rows)
+    ratings = jnp.arange(len(markers.places), dtype=float)[:, None, None]
 
     def block(state: tuple) -> tuple:
         start, known, table, rating, s = state
         chosen = order.at[start + np.arange(width)].get(mode="clip")
-        row, current = chosen[0], sets.index[chosen[0]]
+        row, current = chosen[0], sets.of_row[chosen[0]]
         own, decay = stopping.take(markers, row), sets.decay[row]
         table = jax.lax.cond(
             current == known,
             lambda: table,
-            lambda: GRID.fit(stopping.log_scaled_density(np.exp(GRID.nodes), ratings, own, decay)),
+            lambda: GRID.fit(
+                stopping.log_scaled_density(1 / decay * NODE_TIMES, ratings, own, decay)
+            ),
         )
         draw = partial(_draw, table, jnp.stack(own.places), decay)
-        drawn, member = jax.vmap(draw)(keys[chosen], drift[chosen]), sets.index[chosen] == current
+        drawn, member = jax.vmap(draw)(keys[chosen], drift[chosen]), sets.of_row[chosen] == current
         target = jnp.where(member, chosen, rows)
         rating = rating.at[target].set(drawn[0], mode="drop")
         s = s.at[target].set(drawn[1], mode="drop")
         return start + member.sum(), current, table, rating, s
 
     table = jnp.zeros((len(ratings), *GRID.nodes.shape))
-    state = (0, jnp.asarray(-1, sets.index.dtype), table, jnp.zeros(rows, int), jnp.zeros(rows))
+    state = (0, jnp.asarray(-1, sets.of_row.dtype), table, jnp.zeros(rows, int), jnp.zeros(rows))
     return jax.lax.while_loop(lambda state: state[0] < rows, block, state)[3:]
 
 
@@ -171,12 +173,9 @@ def _draw(table: Array, places: Array, decay: Array, key: Array, drift: Array) -
     """One trial's rating and stopping time, by rejection under a stepped envelope in log time."""
 
     def log_target(rating: Array, log_s: Array) -> Array:
-        piece, local = GRID.locate(log_s)
-        scaled, s, place = (
-            GRID.evaluate(table[rating, piece], local),
-            jnp.exp(log_s),
-            places[rating],
-        )
+        piece, local = stopping.locate(log_s + jnp.log(decay))
+        scaled = GRID.evaluate(table[rating, piece], local)
+        s, place = jnp.exp(log_s), places[rating]
         return _unscale(scaled, s, place, decay) + log_s + drift * (place - drift * s / 2)
 
     ends = log_target(jnp.arange(len(places))[:, None], jnp.asarray(_CELLS))
@@ -192,4 +191,5 @@ def _draw(table: Array, places: Array, decay: Array, key: Array, drift: Array) -
         rejected = jnp.log(accept) > log_target(rating, log_s) - envelope[rating, cell]
         return key, rejected, rating.astype(int), jnp.exp(log_s)
 
-    return jax.lax.while_loop(lambda state: state[1], propose, (key, True, 0, 0.0))[2:]
+    first: tuple = (key, True, 0, 0.0)
+    return jax.lax.while_loop(lambda state: state[1], propose, first)[2:]

@@ -4,7 +4,7 @@ Everything here is seen from the boundary that was chosen.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -85,7 +85,13 @@ def _series(u: Array, w: Array, scale: Array) -> tuple[Array, Array, Array]:
     second = jnp.exp(-2 * (1 + w) * rate)
 
     both = first * second
-    weights = {0: 1.0, -1: first, 1: second, -2: first**2 * both, 2: second**2 * both}
+    weights: dict[int, Any] = {
+        0: 1.0,
+        -1: first,
+        1: second,
+        -2: first**2 * both,
+        2: second**2 * both,
+    }
     weights |= {-3: (first * both) ** 3, 3: (second * both) ** 3}
     moment = [sum((w + 2 * k) ** n * weight for k, weight in weights.items()) for n in range(4)]
 

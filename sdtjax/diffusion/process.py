@@ -20,7 +20,7 @@ _EDGE = 1e-12
 
 
 class Process(NamedTuple):
-    """A diffusion between 0 and `a`. A range that is known to be zero is None, and costs nothing."""
+    """A diffusion between 0 and `a`. A range known to be zero is None, and costs nothing."""
 
     v: Array
     a: Array
@@ -95,8 +95,8 @@ def _integrate(
         distance = passage.distance + passage.a * sw * (nodes[:, None] - 0.5)
         passage, weight = passage._replace(distance=distance), weight * weights[:, None]
     if st0 is not None:
-        t, weights = _time_rule(passage, st0)
-        passage, weight = passage._replace(t=t), weight * weights
+        t, by_time = _time_rule(passage, st0)
+        passage, weight = passage._replace(t=t), weight * by_time
     values = log_value(passage, extra)
     values = jnp.broadcast_to(values, jnp.broadcast_shapes(values.shape, weight.shape))
     peak = jax.lax.stop_gradient(values.max(axis=(0, 1)))

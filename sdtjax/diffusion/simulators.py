@@ -112,10 +112,10 @@ def _reach_probability(drift: Array, distance: Array) -> Array:
 
 
 def _standard_time(level: Array, drift: Array, distance: Array) -> Array:
-    """The `level` quantile of the time to a boundary. Given the choice, the drift's sign is moot."""
+    """The `level` quantile of the time to a boundary. It is the same for either sign of drift."""
     total = _reach_probability(drift, distance)
     cosine = sin_pi(0.5 - distance)
-    sines = [0.0, sin_pi(jnp.minimum(distance, 1 - distance))]
+    sines = [jnp.zeros(()), sin_pi(jnp.minimum(distance, 1 - distance))]
     for _ in range(_MODES - 1):
         sines.append(2 * cosine * sines[-1] - sines[-2])
     frequency = np.pi * np.arange(1, _MODES + 1).reshape(-1, *[1] * level.ndim)

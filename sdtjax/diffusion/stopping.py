@@ -12,13 +12,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
-from sdtjax.numerics import laplace
-from sdtjax.numerics.polynomials import Piecewise
+from sdtjax.numerics import complexes, laplace
+from sdtjax.numerics.distinct import distinct
+from sdtjax.numerics.polynomials import Piecewise, horner
 from sdtjax.numerics.rowwise import rowwise, value_and_partials
 
-GRID = Piecewise(np.log(1e-5), np.log(100.0), pieces=7, order=9)
-_NEWTON_STEPS = 24
+# Tables run over log(s * decay), with nodes densest where the slowest mode takes over.
+_DENSEST, _SPREAD = 1.2, 1.5
+_FIRST, _LAST = np.arcsinh((np.log([1e-5, 300]) - _DENSEST) / _SPREAD)
+GRID = Piecewise(_FIRST, _LAST, pieces=8, order=11)
+NODE_TIMES = np.exp(_DENSEST + _SPREAD * np.sinh(GRID.nodes))  # in units of 1 / decay
 _FEWEST_TABLES = 4
 
 
@@ -48,14 +53,20 @@ def slowest_decay(markers: Markers, only: Array | None = None) -> Array:
 
         def wronskian(decay: Array) -> Array:
             q = 1j * jnp.sqrt(2 * decay)
-            return (_solution(lengths, rates, q) * jnp.exp(q * width)).real
+            end = _solution(
+                complexes.exp(q * (-2 * lengths)), rates, q, np.zeros(len(rates), bool)
+            )[0]
+            return (end * complexes.exp(q * width)).real
 
-        def newton(_: int, decay: Array) -> Array:
+        def newton(state: tuple[Array, Array]) -> tuple[Array, Array]:
             # All of its roots are real, so Newton's method rises steadily to the first.
+            decay = state[0]
             value, slope = jax.jvp(wronskian, (decay,), (jnp.ones_like(decay),))
-            return decay + jnp.fmax(-value / slope, 0)
+            step = jnp.fmax(-value / slope, 0)
+            return decay + step, jnp.any(step > 1e-7 * decay)
 
-        return jax.lax.fori_loop(0, _NEWTON_STEPS, newton, 4.9 / width**2)
+        below = 4.9 / width**2, jnp.array(True)
+        return jax.lax.while_loop(lambda state: state[1], newton, below)[0]
 
     return rowwise(from_below, jax.lax.stop_gradient(markers), 1024, only)
 
@@ -64,50 +75,72 @@ def log_scaled_density(
     s: Array, rating: Array, markers: Markers, decay: Array, only: Array | None = None
 ) -> Array:
     """log(g(s) sqrt(s)) + place^2 / 2s + decay s, for the density g of stopping at `rating`."""
-    cost = 3 * laplace.NODES * len(markers.places)
+    cost = 4 * laplace.NODES * len(markers.places)
     return rowwise(lambda rows: _invert(*rows), (s, rating, markers, decay), cost, only)
 
 
 def _invert(s: Array, rating: Array, markers: Markers, decay: Array) -> Array:
-    places, place = jnp.stack(markers.places), markers.place(rating)
-    left, right = jnp.where(place < 0, place, 0.0), jnp.where(place < 0, 0.0, place)
+    count, zero = len(markers.places), jnp.zeros_like(s)
+    start = sum(place < 0 for place in markers.places)
+    target = rating + (rating >= start)
+
+    def with_start(values: tuple[Array, ...]) -> Array:
+        """The start joins the markers, as one that never stops the evidence."""
+        index = np.arange(count + 1)[:, None]
+        before, after = jnp.stack([*values, zero]), jnp.stack([zero, *values])
+        return jnp.where(index < start, before, jnp.where(index > start, after, 0.0))
+
+    lengths = jnp.diff(with_start(markers.places), axis=0)
+    rates = with_start((zero, *markers.rates, zero))
     inner = [jnp.where(rating == k, 2 * rate, 0.0) for k, rate in enumerate(markers.rates, 1)]
-    strength = sum(inner, (rating == 0) + (rating == len(places) - 1) + 0.0)
-    # Three walks as one: from the first marker to `left`, the last to `right`, and all the way.
-    walks = jnp.where(places < left, places, left), -jnp.where(places > right, places, right)[::-1]
-    lengths = jnp.diff(jnp.stack([*walks, places], axis=1), axis=0)
-    zero = jnp.zeros_like(place)
-    rising, falling = (jnp.stack([zero, *markers.rates[::step]]) for step in (1, -1))
-    rates = jnp.stack([rising, falling, rising], axis=1)
+    strength = sum(inner, (rating == 0) + (rating == count - 1) + 0.0)
+
+    # One solution runs up to the lower of the start and the target, and one down to the higher.
+    segment = np.arange(count)[:, None]
+    first, last = segment + 1 == jnp.minimum(start, target), segment == jnp.maximum(start, target)
 
     def transform(q: Array) -> Array:
-        from_first, from_last, wronskian = _solution(lengths[:, :, None], rates[:, :, None], q)
-        from_first = jnp.where(rating == 0, 1.0, from_first)
-        from_last = jnp.where(rating == len(places) - 1, 1.0, from_last)
-        return strength * from_first * from_last / wronskian
+        fades = complexes.exp(q * (-2 * lengths[:, None]))
+        wronskian, from_first = _solution(fades, rates[:-1], q, first)
+        _, from_last = _solution(fades, rates[1:], q, last, reverse=True)
+        return from_first * from_last * complexes.reciprocal(wronskian) * strength
 
-    return laplace.log_scaled_inverse(transform, s, right - left, decay)
+    place = markers.place(rating)
+    return laplace.log_scaled_inverse(transform, s, jnp.where(place < 0, -place, place), decay)
 
 
-def _solution(lengths: Array, rates: Array, q: Array) -> Array:
-    """u exp(-q x) at the end x of segments `lengths`, from u = 0 and u' = 1 at their start."""
-    inverse = 1 / q
+def _solution(
+    fades: Array, rates: Array, q: Array, wanted: ArrayLike, reverse: bool = False
+) -> tuple[Array, Array]:
+    """u exp(-q x) after all segments, and after the `wanted` one (or 1), from u = 0 and u' = 1.
 
-    def cross(state: tuple[Array, Array], segment: tuple[Array, Array]) -> tuple[tuple, None]:
-        (value, slope), (fade, rate) = state, segment
-        slope += 2 * rate * value * inverse
-        rising, falling = (value + slope) / 2, (value - slope) / 2 * fade
-        return (rising + falling, rising - falling), None
+    A segment begins at a marker with its rate, and `fades` holds exp(-2 q length).
+    """
+    inverse = complexes.reciprocal(q)
 
-    fades = jnp.exp(-2 * q * lengths)
-    start = jnp.zeros_like(fades[0]), jnp.broadcast_to(inverse, fades.shape[1:])
-    return jax.lax.scan(cross, start, (fades, rates), unroll=True)[0][0]
+    def cross(state: tuple, segment: tuple) -> tuple[tuple, None]:
+        (value, slope, kept), (fade, rate, keep) = state, segment
+        slope += value * inverse * (2 * rate)
+        rising, falling = (value + slope) * 0.5, (value - slope) * 0.5 * fade
+        value = rising + falling
+        return (value, rising - falling, jnp.where(keep, value, kept)), None
+
+    # Unrolled, XLA would repeat the early segments inside each later one's derivative.
+    state = (jnp.zeros_like(inverse), inverse, jnp.ones_like(inverse))
+    value, _, kept = jax.lax.scan(cross, state, (fades, rates, wanted), reverse=reverse)[0]
+    return value, kept
+
+
+def locate(log_time: Array) -> tuple[Array, Array]:
+    """Where log(s * decay) lies in GRID."""
+    x = (log_time - _DENSEST) / _SPREAD
+    return GRID.locate(jnp.log(x + jnp.sqrt(1 + x * x)))
 
 
 class Sets(NamedTuple):
     """The distinct sets of markers among flat rows."""
 
-    index: Array  # of each row's set
+    of_row: Array  # each row's set
     first: Array  # each set's first row, padded to the number of rows
     total: Array
     decay: Array  # of each row
@@ -115,10 +148,9 @@ class Sets(NamedTuple):
 
 def distinct_sets(markers: Markers) -> Sets:
     leaves = jax.lax.stop_gradient(jax.tree.leaves(markers))
-    signature = sum(leaf * np.sqrt(2.5 + index) for index, leaf in enumerate(leaves))
+    signature = sum((x * np.sqrt(2.5 + k) for k, x in enumerate(leaves)), jnp.zeros(()))
     rows = len(leaves[0])
-    _, first, index = jnp.unique(signature, return_index=True, return_inverse=True, size=rows)
-    count = index.max() + 1
+    index, first, count = distinct(signature)
     decay = slowest_decay(take(markers, first), only=jnp.arange(rows) < count)
     return Sets(index, first, count, decay[index])
 
@@ -138,9 +170,10 @@ def tabulated_density(s: Array, rating: Array, markers: Markers, sets: Sets) -> 
 
 @tabulated_density.defjvp
 def _tabulated_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
-    value, by_log_s, *partials = _tabulate(*primals, with_partials=True)
+    s, rating, markers, sets = primals
+    value, by_log_s, *partials = _tabulate(s, rating, markers, sets, with_partials=True)
     change = map(jnp.multiply, partials, jax.tree.leaves(tangents[2]))
-    return value, sum(change, by_log_s / primals[0] * tangents[0])
+    return value, sum(change, by_log_s / s * tangents[0])
 
 
 def _tabulate(s: Array, rating: Array, markers: Markers, sets: Sets, with_partials: bool) -> Array:
@@ -152,18 +185,20 @@ def _tabulate(s: Array, rating: Array, markers: Markers, sets: Sets, with_partia
     table, node_rating, node = (each.ravel() for each in np.indices(shape))
     own = np.minimum(np.arange(table.size), rows - 1)
     source = jnp.where(few, sets.first.at[table].get(mode="clip"), own)
-    log_s = jnp.where(few, GRID.nodes.ravel()[node], jnp.log(s[own]))
+    decay = sets.decay[source]
+    times = jnp.where(few, NODE_TIMES.ravel()[node] / decay, s[own])
     wanted = jnp.where(few, table < sets.total, np.arange(table.size) < rows)
     asked = jnp.where(few, node_rating, rating[own])
 
     def evaluate(query: tuple[Array, Markers]) -> Array:
-        return log_scaled_density(jnp.exp(query[0]), asked, query[1], sets.decay[source], wanted)
+        return log_scaled_density(times * query[0], asked, query[1], decay, wanted)
 
-    query = (log_s, take(markers, source))
+    query = (jnp.ones_like(times), take(markers, source))
     results = value_and_partials(evaluate, query) if with_partials else evaluate(query)
     channels = jnp.stack(jax.tree.leaves(results))
     tables = GRID.fit(channels.reshape(len(channels), -1, GRID.order))
-    piece, local = GRID.locate(jnp.log(s))
-    cell = (sets.index * ratings + rating.astype(int)) * GRID.pieces + piece
-    interpolated = GRID.evaluate(tables.at[:, cell].get(mode="clip"), local)
-    return jnp.where(few, interpolated, channels[:, :rows])
+    piece, local = locate(jnp.log(s * sets.decay))
+    cell = (sets.of_row * ratings + rating.astype(int)) * GRID.pieces + piece
+    # A power at a time: gathering whole polynomials would move far more memory.
+    powers = (each.at[cell].get(mode="clip") for each in tables.transpose(2, 1, 0))
+    return jnp.where(few, horner(powers, local[:, None]).T, channels[:, :rows])

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from sdtjax.numerics import complexes
 from sdtjax.numerics.normal import TINY
 
 NODES = 12
@@ -27,8 +28,8 @@ def log_scaled_inverse(
     height = (np.arange(NODES) + 0.5).reshape(-1, *[1] * s.ndim) * _STEP
     saddle = distance * jax.lax.rsqrt(s)
     z = jax.lax.stop_gradient(jnp.maximum(_VERTEX, saddle)) + 1j * height
-    q = jnp.sqrt(z**2 / s - 2 * decay)
-    exponent = z**2 / 2 - distance * q + saddle**2 / 2
-    peak = jax.lax.stop_gradient(exponent[0].real)
-    total = jnp.sum((jnp.exp(exponent - peak) * transform(q) * z).real, axis=0)
+    q = complexes.sqrt(z * z * (1 / s) - 2 * decay)
+    exponent = z * z * 0.5 - q * distance + saddle**2 / 2
+    peak = jax.lax.stop_gradient(exponent.real[0])
+    total = jnp.sum((complexes.exp(exponent - peak) * transform(q) * z).real, axis=0)
     return peak + jnp.log(jnp.maximum(total * _STEP / math.pi * jax.lax.rsqrt(s), TINY))

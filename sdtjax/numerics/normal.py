@@ -73,7 +73,7 @@ def log_between(lower: Array, upper: Array) -> Array:
 
 
 @log_between.defjvp
-def _log_between_jvp(primals: tuple[Array, ...], tangents: tuple[Array, ...]) -> tuple[Array, ...]:
+def _log_between_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
     lower, upper = primals
     value = log_between(lower, upper)
     at_lower, at_upper = _density_over(lower, value), _density_over(upper, value)

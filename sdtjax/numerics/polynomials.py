@@ -1,7 +1,9 @@
 """Polynomials that stand in for functions that are slow to evaluate."""
 
 import math
-from typing import TypeVar
+from collections.abc import Iterable
+from functools import reduce
+from typing import Any, TypeVar
 
 import numpy as np
 from jax import Array
@@ -11,13 +13,14 @@ Values = TypeVar("Values", Array, np.ndarray)
 _SINE = [(-1) ** k * math.pi ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(11)]
 
 
+def horner(coefficients: Iterable[Any], x: Values) -> Values:
+    """The polynomial with `coefficients`, from the highest power down, at `x`."""
+    return reduce(lambda total, coefficient: total * x + coefficient, coefficients)
+
+
 def sin_pi(x: Array) -> Array:
     """sin(pi x) for |x| <= 1/2, to machine precision. XLA's own sine is not vectorised on a CPU."""
-    square = x * x
-    total = _SINE[-1] * square
-    for coefficient in _SINE[-2:0:-1]:
-        total = (total + coefficient) * square
-    return (total + _SINE[0]) * x
+    return horner(_SINE[::-1], x * x) * x
 
 
 class Piecewise:
@@ -42,7 +45,4 @@ class Piecewise:
 
     def evaluate(self, coefficients: Values, local: Values) -> Values:
         """The polynomials `coefficients` [..., order], of the located pieces, at `local`."""
-        total = coefficients[..., 0]
-        for index in range(1, self.order):
-            total = total * local + coefficients[..., index]
-        return total
+        return horner((coefficients[..., index] for index in range(self.order)), local)

@@ -55,18 +55,18 @@ def rowwise(
 
     def in_blocks(compute: Callable, flat: list[Array], order: Array) -> Any:
         def one(index: Array) -> Any:
-            block = [leaf.at[index].get(mode="clip") for leaf in flat]
-            if only is None:
-                return compute(block)
-            skipped = jax.tree.map(jnp.zeros_like, jax.eval_shape(compute, block))
-            return jax.lax.cond(index[0] < count, compute, lambda _: skipped, block)
+            return compute([leaf.at[index].get(mode="clip") for leaf in flat])
 
-        def in_order(result: Array) -> Array:
-            if only is None:
-                return result.ravel()[:count]
-            return jnp.zeros(count).at[order].set(result.ravel(), mode="drop")
+        blocks = order.reshape(-1, width)
+        if only is None:
+            return jax.tree.map(lambda result: result.ravel()[:count], jax.lax.map(one, blocks))
 
-        return jax.tree.map(in_order, jax.lax.map(one, order.reshape(-1, width)))
+        def fill(block: Array, results: Any) -> Any:
+            index = blocks[block]
+            return jax.tree.map(lambda a, b: a.at[index].set(b, mode="drop"), results, one(index))
+
+        empty = jax.tree.map(lambda _: jnp.zeros(count), jax.eval_shape(one, blocks[0]))
+        return jax.lax.fori_loop(0, jnp.sum(blocks[:, 0] < count), fill, empty)
 
     @jax.custom_jvp
     def evaluate(flat: list[Array], order: Array) -> Array:
