@@ -13,3 +13,6 @@ from .engine.family import Parameter as Parameter
 from .engine.fit import Fit as Fit
 from .engine.model import Model as Model
 from .engine.scenario import Scenario as Scenario
+from . import catalog as catalog
+from .catalog import load as load
+from .engine.archive import Archive as Archive

@@ -1,0 +1,7 @@
+"""`python -m sdtjax` is the `sdtjax` command."""
+
+import sys
+
+from sdtjax.cli import main
+
+sys.exit(main())
