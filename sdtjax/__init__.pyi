@@ -16,3 +16,11 @@ from .engine.scenario import Scenario as Scenario
 from . import catalog as catalog
 from .catalog import load as load
 from .engine.archive import Archive as Archive
+from .engine.compare import compare as compare
+from .engine.distribution import Observations as Observations
+from .engine.posterior import Posterior as Posterior
+from .engine.power import power as power
+from .engine.recovery import recover as recover
+from .engine.recovery import recover_models as recover_models
+from .tables.designs import design as design
+from .tables.designs import design_like as design_like

@@ -128,6 +128,11 @@ class Binding:
         return list(dict.fromkeys([*self.members.columns, *self.model.columns()]))
 
     @cached_property
+    def scalars(self) -> set[str]:
+        """The parameters that are not vectors."""
+        return {each.name for each in self.family.parameters() if each.length is None}
+
+    @cached_property
     def labels(self) -> pd.DataFrame:
         """The parameter, term and scale of each coefficient."""
         rows = [
@@ -146,6 +151,11 @@ class Binding:
     def design(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` without its responses."""
         return table.drop(columns=list(self.family.responses), errors="ignore")
+
+    def counts(self, table: pd.DataFrame) -> np.ndarray:
+        """How many observations each row stands for."""
+        family = self.family
+        return family.counts(table) if isinstance(family, Categorical) else np.ones(len(table))
 
     def screen(self, table: Any, responses: bool) -> pd.DataFrame:
         """New rows, read in this binding's coding, with a reason for each that cannot be used."""

@@ -1,6 +1,7 @@
 """How every result prints, in a terminal and in a notebook."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from html import escape
 
 import pandas as pd
@@ -47,3 +48,16 @@ class Printable(ABC):
             for block in self.blocks()
             if len(block)
         )
+
+
+class NotedTable(pd.DataFrame):
+    """A DataFrame that prints with what a reader must know about it. Its slices are plain."""
+
+    _metadata = ["before", "after"]  # noqa: RUF012
+    before: Sequence[Block] = ()
+    after: Sequence[Block] = ()
+
+    def blocks(self) -> list[Block]:
+        return [*self.before, pd.DataFrame(self), *self.after]
+
+    __repr__, _repr_html_ = Printable.__repr__, Printable._repr_html_  # type: ignore[assignment]

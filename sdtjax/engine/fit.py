@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
@@ -16,7 +16,7 @@ from sdtjax.engine.display import Block
 from sdtjax.engine.estimation import Estimate, Status, intervals
 from sdtjax.engine.layout import Layout, Values
 from sdtjax.engine.result import Inference
-from sdtjax.engine.terms import quantities
+from sdtjax.engine.terms import slopes
 from sdtjax.errors import check_share
 
 _EXPLANATIONS = {
@@ -100,32 +100,28 @@ class Fit(Inference):
 
     def derive(self, function: Callable[[Any], Any], level: float = 0.95) -> pd.DataFrame:
         """By the delta method. What the data leave open gets no standard error."""
-        found, rows = self.found, []
-        for estimate, covariance, flat in zip(
-            found.estimate, found.covariance, found.flat, strict=True
-        ):
-            step = np.diag(1e-6 * np.maximum(np.abs(estimate), 1e-3))
-            near = np.vstack([estimate, estimate + step, estimate - step])
-            names, values = quantities(function, self.binding, near)
-            above, below = np.split(values[1:], 2)
-            slopes = ((above - below) / (2 * np.diag(step)[:, None])).T
-            variance = np.einsum("qi,ij,qj->q", slopes, covariance, slopes).clip(0)
-            is_open = np.sum((slopes @ flat) ** 2, axis=1) > 1e-6 * variance
-            rows.append((values[0], np.where(is_open | (variance == 0), np.nan, variance**0.5)))
-        value, se = (np.concatenate(each) for each in zip(*rows, strict=True))
+        names, value, slope = slopes(function, self.binding, self.found.estimate)
+        variance = np.einsum("mqi,mij,mqj->mq", slope, self.found.covariance, slope)
+        is_known = (variance > 0) & (np.sum((slope @ self.found.flat) ** 2, -1) <= 1e-6 * variance)
+        value, se = value.ravel(), np.sqrt(np.where(is_known, variance, np.nan)).ravel()
         reach = normal_limit(level) * se
-        columns = {"quantity": names * len(rows), "estimate": value, "se": se}
+        columns = {"quantity": names * len(slope), "estimate": value, "se": se}
         columns |= {"lower": value - reach, "upper": value + reach}
         return self._with_groups(columns, len(names))
 
-    def goodness_of_fit(self, bootstrap: int = 0, seed: int = 0) -> pd.DataFrame:
+    def goodness_of_fit(
+        self, bootstrap: int = 0, seed: int = 0, keep: Sequence[str] = ()
+    ) -> pd.DataFrame:
         """G2 and Pearson's chi-square, for a family of counts.
 
         With `bootstrap` simulated and refitted data sets, p values that hold for sparse cells too.
+        The cells are those that the model tells apart, split further by the columns in `keep`.
         """
         from sdtjax.engine.goodness import goodness_of_fit
 
-        return self._with_groups(goodness_of_fit(self, bootstrap, seed), 1)
+        return self._with_groups(
+            goodness_of_fit(self, [keep] if isinstance(keep, str) else keep, bootstrap, seed), 1
+        )
 
     def problems(self) -> list[str]:
         """Why some fits did not converge, and what to do."""

@@ -50,7 +50,7 @@ class Block:
 
 
 class Constants(NamedTuple):
-    """The numbers that a model holds fixed. They are arguments, so that they cost no compilation."""
+    """The numbers that a model holds fixed. As arguments, they cost no compilation."""
 
     fixed: Arrays  # [length]
     basis: Arrays  # [columns, columns]: makes a link-scale block's columns orthonormal

@@ -207,14 +207,18 @@ class _Choice:
         return self._pick(names, term, normal(0, _rounded(parameter.effect_sd / sd)), _EVERYWHERE)
 
     def spread(self, term: GroupTerm) -> list[Row]:
-        sizes = _sizes(term.terms.learned).repeat(term.shape[2])
-        defaults = [half_normal(_rounded(term.parameter.effect_sd / size)) for size in sizes]
+        defaults = [half_normal(_rounded(sd)) for sd in large_spreads(term)]
         pairs = zip(term.labels, defaults, strict=True)
         return [self._pick([term.name], label, default, _POSITIVE) for label, default in pairs]
 
     def check(self) -> None:
         for name in self._own.keys() - self._names:
             raise InputError(f'Nothing free takes the prior "{name}". {suggest(name, self._names)}')
+
+
+def large_spreads(term: GroupTerm) -> np.ndarray:
+    """For each of the term's effects, an SD that would be large."""
+    return term.parameter.effect_sd / _sizes(term.terms.learned).repeat(term.shape[2])
 
 
 def _rounded(number: float) -> float:

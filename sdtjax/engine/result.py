@@ -84,10 +84,6 @@ class Result(Printable):
             raise InputError("No row has estimates, so there is nothing to predict.")
         return self.binding.design(rows)
 
-    def _counts(self, rows: pd.DataFrame) -> np.ndarray:
-        is_counted = isinstance(self.family, Categorical)
-        return self.family.counts(rows) if is_counted else np.ones(len(rows))  # type: ignore[attr-defined]
-
     def _evaluate(
         self, job: evaluation.Job, inputs: Inputs, values: Values | None = None, **more: Any
     ) -> Any:
@@ -102,7 +98,7 @@ class Result(Printable):
         codes = [pd.factorize(rows[name], sort=True)[0] for name in names]
         index, first = distinct([np.zeros(len(rows)), *codes])
         order = np.lexsort([first, *(code[first] for code in reversed(codes))])
-        counts = np.bincount(index, self._counts(rows))
+        counts = np.bincount(index, self.binding.counts(rows))
         return rows.iloc[first[order]][names].assign(count=counts[order]).reset_index(drop=True)
 
     def parameters(self, table: Any = None) -> dict[str, np.ndarray]:
@@ -138,7 +134,7 @@ class Result(Printable):
         rows, values = tables.usable(screened), np.full(len(screened), np.nan)
         if len(rows):
             used = screened["excluded"].isna().to_numpy() if "excluded" in screened else np.s_[:]
-            values[used] = self._log_prob(rows) * self._counts(rows)
+            values[used] = self._log_prob(rows) * self.binding.counts(rows)
         return pd.Series(values, index=screened.index, name="log_prob")
 
     def _log_prob(self, rows: pd.DataFrame) -> np.ndarray:
@@ -165,7 +161,7 @@ class Result(Printable):
         self, job: evaluation.Job, design: pd.DataFrame, values: Values | None, seed: int
     ) -> pd.DataFrame:
         draws = 1 if values is None else len(values.coefficients)
-        counts = np.rint(self._counts(design)).astype(int)
+        counts = np.rint(self.binding.counts(design)).astype(int)
         if counts.sum() * draws > tables.limits.MAX_ROWS:
             raise InputError(
                 f"That is {counts.sum() * draws:,} simulated rows, and the limit is "
@@ -215,6 +211,14 @@ class Result(Printable):
 
 class Inference(Result):
     """A result that was estimated from data."""
+
+    @property
+    @abstractmethod
+    def converged(self) -> bool: ...
+
+    @abstractmethod
+    def problems(self) -> list[str]:
+        """Why the result is not to be trusted, and what to do."""
 
     @abstractmethod
     def derive(self, function: Callable[[Any], Any], level: float = 0.95) -> pd.DataFrame:

@@ -33,8 +33,11 @@ def take(arrays: Any, rows: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[rows], arrays)
 
 
-def pool(inputs: Inputs, outcome: np.ndarray, count: np.ndarray, outcomes: int) -> Rows:
-    index, first = distinct(inputs)
+def pool(
+    inputs: Inputs, outcome: np.ndarray, count: np.ndarray, outcomes: int, apart: Any = ()
+) -> Rows:
+    """Counts of each outcome in each distinct condition. Rows that differ in `apart` stay apart."""
+    index, first = distinct((inputs, apart))
     cells = np.bincount(index * outcomes + outcome, count, len(first) * outcomes)
     counts = cells.reshape(len(first), outcomes)
     return Rows(take(inputs, first), counts, counts.sum(axis=1))

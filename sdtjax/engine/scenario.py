@@ -117,7 +117,7 @@ def bind_values(
         parameter = model.parameter(name)
         lengths[name] = None if parameter.length is None else _length(value)
         if name in model.fixed or (parameter.fixed is not None and name not in model.formulas):
-            is_plain = not isinstance(value, Mapping | tuple) and not hasattr(value, "log_prob")
+            is_plain = not isinstance(value, Mapping | tuple)
             model = model.update(**{name: value}) if is_plain else model.update(f"{name} ~ 1")
     return bind(model, design, by, lengths)
 

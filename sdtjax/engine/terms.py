@@ -37,7 +37,7 @@ class Coefficients(Mapping[Any, Any]):
         if name not in self._values:
             raise InputError(f'There is no parameter "{name}". {suggest(name, self._values)}')
         value, terms = self._values[name], self._binding.terms.get(name)
-        if self._binding.model.parameter(name).length is None:
+        if name in self._binding.scalars:
             value = value[:, 0]
         if not term:
             return value[0] if len(value) == 1 else value
@@ -71,3 +71,17 @@ def quantities(
         for k in range(value.size)
     ]
     return names, np.array([np.concatenate(list(each.values())) for each in results])
+
+
+def slopes(
+    function: Callable[[Any], Any], binding: Binding, vectors: np.ndarray
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """`quantities`, and their central differences [vectors, quantities, coefficients]."""
+    count, size = vectors.shape
+    step = 1e-6 * np.maximum(np.abs(vectors), 1e-3)[:, None]
+    moves = np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+    near = vectors[:, None] + step * moves
+    names, values = quantities(function, binding, near.reshape(-1, size))
+    values = values.reshape(count, len(moves), -1)
+    above, below = np.split(values[:, 1:], 2, axis=1)
+    return names, values[:, 0], (above - below).mT / (2 * step)

@@ -29,7 +29,7 @@ def sweep(matrix: Array, allowed: Array, least_pivot: float) -> tuple[Array, Arr
 
 
 def solve(matrix: Array, vector: Array) -> Array:
-    """A solution for a positive semidefinite matrix, with 0 in the coordinates that are dependent."""
+    """A solution for a positive semidefinite matrix, with 0 in dependent coordinates."""
     scale = jax.lax.rsqrt(jnp.diag(matrix) + 1e-30)
     inverse = sweep(matrix * jnp.outer(scale, scale), jnp.ones(len(vector), bool), 1e-12)[1]
     return scale * jnp.sum(inverse * (scale * vector), axis=-1)

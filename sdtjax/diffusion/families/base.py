@@ -25,6 +25,8 @@ from sdtjax.tables.levels import Levels, bins_like
 
 Coding = Literal["choice", "stimulus", "accuracy"]
 
+_BOTH_CHOICES: Any = np.array([[0.0], [1.0]])
+
 V = Parameter("v", prior=normal(0, 2.5))
 V_BIAS = Parameter("v_bias", prior=normal(0, 1), fixed=0, effect_sd=0.5)
 SV = Parameter("sv", SPREAD, half_normal(1.5), neutral=0, effect_sd=0.5)
@@ -193,7 +195,7 @@ class Diffusion(TrialFamily):
         return jnp.log(jnp.maximum((1 - lapse) * jnp.exp(value) + lapse * guess, TINY))
 
     def _survival(self, params: Params, given: Arrays, only: Array | None = None) -> Array:
-        ended = wiener.cdf(given["deadline"], BOTH_CHOICES, self.process(params, given), only)
+        ended = wiener.cdf(given["deadline"], _BOTH_CHOICES, self.process(params, given), only)
         return jnp.maximum(1 - ended.sum(axis=0), 1e-15)
 
     def sample(self, key: Array, params: Params, given: Arrays) -> Arrays:
@@ -211,23 +213,26 @@ class Diffusion(TrialFamily):
         return {role: values.astype(float) for role, values in response.items()}
 
     def predict(self, params: Params, given: Arrays) -> Arrays:
+        """Shares and mean times, overall and by choice and rating, as if there were no deadline."""
         process = self.process(params, given)
-        t, weights = self.decision_times(process)
-        mass = weights * jnp.exp(wiener.logpdf(t, BOTH_CHOICES, undelayed(process)))
-        predicted = self.choice_shares(mass[:, 1].sum(axis=0), given)
-        delay = process.t0 + (0 if process.st0 is None else process.st0 / 2)
-        predicted["mean_rt"] = delay + jnp.sum(mass * t, axis=(0, 1))
+        undelayed = process._replace(t0=jnp.zeros(()), st0=None)
+        t, weights = wiener.quadrature_times(_BOTH_CHOICES, undelayed)
+        mass = weights * jnp.exp(self.log_joint(params, given, t, _BOTH_CHOICES, undelayed))
+        rt = t + process.t0 + (0 if process.st0 is None else process.st0 / 2)
+        p, timed = mass.sum(axis=1), (mass * rt).sum(axis=1)  # [rating, choice, row]
+        predicted = self.choice_shares(p[:, 1].sum(axis=0), given) | {"mean_rt": timed.sum((0, 1))}
         if "deadline" in given:
             predicted["p_missed"] = self._survival(params, given)
+        ratings, sides = range(len(p) if len(p) > 1 else 0), {"upper": 1, "lower": 0}
+        for side, c in sides.items():
+            predicted[f"mean_rt_{side}"] = timed[:, c].sum(axis=0) / p[:, c].sum(axis=0)
+        predicted |= {f"p_rating_{k}": p[k].sum(axis=0) for k in ratings}
+        for name, cells in {"p": p, "mean_rt": timed / p}.items():
+            predicted |= {f"{name}_{s}_{k}": cells[k, c] for s, c in sides.items() for k in ratings}
         return predicted
 
-    def decision_times(self, process: Process) -> tuple[Array, Array]:
-        """Nodes and weights [node, choice, row]."""
-        return wiener.quadrature_times(BOTH_CHOICES, undelayed(process))
-
-
-BOTH_CHOICES: Any = np.array([[0.0], [1.0]])
-
-
-def undelayed(process: Process) -> Process:
-    return process._replace(t0=jnp.zeros(()), st0=None)
+    def log_joint(
+        self, params: Params, given: Arrays, t: Array, choice: Array, process: Process
+    ) -> Array:
+        """Of decision times and choices, with each rating that is predicted on a new first axis."""
+        return wiener.logpdf(t, choice, process)[None]

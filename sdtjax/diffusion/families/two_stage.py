@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
-import jax
 import jax.numpy as jnp
 import pandas as pd
 from jax import Array
 
 from sdtjax.diffusion import two_stage
-from sdtjax.diffusion.families.base import BOTH_CHOICES, Diffusion, column, undelayed
+from sdtjax.diffusion.families.base import Diffusion, column
 from sdtjax.diffusion.families.starts import first_stage, quantiles, rating_shares, with_fixed
 from sdtjax.diffusion.passage import Passage
 from sdtjax.diffusion.process import Process
@@ -117,16 +116,12 @@ class TwoStage(Diffusion):
         rt, choice, evidence = decide_and_weigh(key, process, stage, self.origin)
         return {"rt": rt, "choice": choice, "rating": rate(evidence, _criteria_of(params, choice))}
 
-    def predict(self, params: Params, given: Arrays) -> Arrays:
-        process, stage = undelayed(self.process(params, given)), self.stage(params, given)
-        (t, weights), criteria = self.decision_times(process), _criteria_of(params, BOTH_CHOICES)
-
-        def share(rating: Array) -> Array:
-            joint = two_stage.logpdf(t, BOTH_CHOICES, rating, criteria, process, stage, self.origin)
-            return jnp.sum(weights * jnp.exp(joint), axis=(0, 1))
-
-        shares = jax.lax.map(share, jnp.arange(self.levels.count, dtype=float))
-        return super().predict(params, given) | {f"p_rating_{k}": p for k, p in enumerate(shares)}
+    def log_joint(
+        self, params: Params, given: Arrays, t: Array, choice: Array, process: Process
+    ) -> Array:
+        rating = jnp.arange(self.levels.count, dtype=float)[:, None, None, None]
+        criteria, stage = _criteria_of(params, choice), self.stage(params, given)
+        return two_stage.logpdf(t, choice, rating, criteria, process, stage, self.origin)
 
     def start(self, given: Arrays, response: Arrays, weight: Array, fixed: Params) -> list[Params]:
         z = quantile(jnp.cumsum(rating_shares(response, weight, self.levels.count))[:-1])

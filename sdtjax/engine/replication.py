@@ -1,0 +1,179 @@
+"""Many data sets, each simulated and fitted on the device.
+
+A data set depends on the seed and its index alone: not on chunks, workers or devices.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+import sdtjax
+from sdtjax.engine.binding import Binding, bind
+from sdtjax.engine.estimation import Estimate, estimate
+from sdtjax.engine.evaluation import key_of
+from sdtjax.engine.family import Categorical
+from sdtjax.engine.fitting import check_fittable, lanes_of
+from sdtjax.engine.layout import Constants, Inputs, Layout, Values
+from sdtjax.engine.parallel import progress_bar, run_tasks, spread
+from sdtjax.engine.rows import Rows, distinct, pad, padded_size, take
+from sdtjax.errors import InputError
+from sdtjax.numerics.multinomial import multinomial
+from sdtjax.tables import limits
+
+if TYPE_CHECKING:
+    from sdtjax.engine.model import Model
+
+Folder = str | PathLike[str] | None
+
+_ROUNDS_IN_A_CHUNK = 64
+
+
+class Work(NamedTuple):
+    """How the work is run. None of it changes a result."""
+
+    folder: Folder = None
+    executor: Executor | None = None
+    progress: bool = True
+    chunk: int | None = None
+
+
+def simulate(
+    layout: Layout, constants: Constants, inputs: Inputs, weight: Array, truth: Array, key: Array
+) -> Any:
+    """Responses as `Rows` holds them."""
+    params = layout.row_parameters(Values(truth[None]), constants, inputs)
+    if isinstance(layout.family, Categorical):
+        return multinomial(key, weight, layout.family.probabilities(params, inputs.given))
+    return layout.family.sample(key, params, inputs.given)
+
+
+def _simulate_and_fit(static: tuple, shared: tuple, one: tuple[Array, Array]) -> Estimate:
+    (source, target, keeps_covariance), (truth, index) = static, one
+    constants, inputs, weight, seed = shared
+    response = simulate(source, constants[0], inputs[0], weight, truth, key_of(*seed, index))
+    # Counts have one peak, but each way of calling fast trials guesses may have its own.
+    thorough = any(block.parameter.noise for block in target.blocks)
+    found = estimate(target, (constants[1], thorough), Rows(inputs[1], response, weight))
+    covariance = found.covariance if keeps_covariance else None
+    return found._replace(point=None, point_covariance=None, covariance=covariance, flat=None)
+
+
+def apportion(weights: np.ndarray, total: int) -> np.ndarray:
+    """Whole numbers in the proportions of `weights` that add up to `total`."""
+    return np.diff(np.rint(np.cumsum(weights) / weights.sum() * total), prepend=0)
+
+
+@dataclass(frozen=True)
+class Study:
+    """A design, bound to the model that simulates it and to the model that is fitted."""
+
+    source: Binding
+    target: Binding
+    inputs: tuple[Inputs, Inputs]  # of each distinct condition
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, source: Binding, model: Model) -> Study:
+        lengths = {p.name: p.length for p in source.family.parameters() if p.length is not None}
+        target = bind(model, source.data, design=lengths)
+        check_fittable(target)
+        design = source.design(target.table)
+        both = source.inputs(design), target.inputs(design)
+        if _response_form(source, both[0]) != _response_form(target, both[1]):
+            raise InputError(
+                f"{source.family.describe()} and {target.family.describe()} describe different "
+                "outcomes of this design, so one cannot be fitted to the other's data."
+            )
+        index, first = distinct(both)
+        return cls(source, target, take(both, first), np.bincount(index, source.counts(design)))
+
+    def resized(self, size: int) -> Study:
+        """With `size` observations, in the same proportions."""
+        return replace(self, counts=apportion(self.counts, size))
+
+    def run(
+        self, truth: np.ndarray, seed: tuple[int, ...], work: Work, covariance: bool = False
+    ) -> Estimate:
+        """One fit for each row of `truth`, which holds the source's coefficients."""
+        inputs, weight, layout = self.inputs, np.rint(self.counts), self.target.layout
+        if not isinstance(layout.family, Categorical):
+            if weight.sum() > limits.MAX_ROWS:
+                raise InputError(f"A data set may have at most {limits.MAX_ROWS:,} rows.")
+            inputs = take(inputs, np.repeat(np.arange(len(weight)), weight.astype(int)))
+            rows = len(inputs[0].member)
+            inputs, weight = pad(inputs, padded_size(rows)), np.arange(padded_size(rows)) < rows
+        constants = self.source.constants, self.target.constants
+        shared = constants, inputs, weight.astype(float), tuple(map(np.int64, seed))
+        static, lanes = (self.source.layout, layout, covariance), lanes_of(layout, len(weight))
+        name = self.source.model.describe() + self.target.model.describe()
+        return in_chunks(_simulate_and_fit, static, shared, truth, lanes, work, name)
+
+
+def _response_form(binding: Binding, inputs: Inputs) -> Any:
+    truth, weight = np.ones(binding.layout.size), np.ones(1)
+    one = take(inputs, slice(1))
+    return _simulate.eval_shape(binding.layout, binding.constants, one, weight, truth, _KEY)
+
+
+_simulate = jax.jit(simulate, static_argnums=0)
+_KEY = jax.ShapeDtypeStruct((2,), np.uint32)
+
+
+def in_chunks(
+    function: Callable,
+    static: Any,
+    shared: Any,
+    truth: np.ndarray,
+    lanes: int,
+    work: Work,
+    name: str,
+) -> Estimate:
+    rounds = _ROUNDS_IN_A_CHUNK if jax.default_backend() == "cpu" else 2
+    size = work.chunk or rounds * lanes * jax.local_device_count()
+    index = np.arange(len(truth))
+    chunks = [take((truth, index), slice(at, at + size)) for at in range(0, len(truth), size)]
+    paths = [_path(work.folder, name, (shared, chunk, static[-1])) for chunk in chunks]
+    is_saved = [path is not None and path.exists() for path in paths]
+    waiting = (chunk for chunk, saved in zip(chunks, is_saved, strict=True) if not saved)
+    tasks = (partial(spread, function, static, shared, chunk, lanes) for chunk in waiting)
+    results, parts = run_tasks(tasks, work.executor), []
+    with progress_bar(len(truth), "data sets", work.progress) as bar:
+        for path, saved in zip(paths, is_saved, strict=True):
+            parts.append(_read(path) if saved else next(results))
+            if path is not None and not saved:
+                _write(path, parts[-1]._asdict())
+            bar.update(len(parts[-1].n))
+    return jax.tree.map(lambda *leaves: np.concatenate(leaves), *parts)
+
+
+def _path(folder: Folder, name: str, arrays: Any) -> Path | None:
+    """Named for all that decides the chunk, so that another study's file is never mistaken."""
+    if folder is None:
+        return None
+    digest = hashlib.sha256(f"{sdtjax.__version__} {name}".encode())
+    for leaf in jax.tree.leaves(arrays):
+        digest.update(np.ascontiguousarray(leaf).tobytes())
+    return Path(folder) / f"chunk-{digest.hexdigest()[:24]}.npz"
+
+
+def _write(path: Path, arrays: Mapping[str, Any]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_suffix(".part.npz")
+    np.savez(unfinished, **{name: array for name, array in arrays.items() if array is not None})
+    unfinished.replace(path)
+
+
+def _read(path: Any) -> Estimate:
+    with np.load(path) as saved:
+        return Estimate(*map(saved.get, Estimate._fields))
