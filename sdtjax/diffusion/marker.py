@@ -5,6 +5,7 @@ The drift factors out of the stopping density, and its mean given the first stag
 """
 
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -142,54 +143,83 @@ def _stop(key: Array, markers: Markers, drift: Array) -> tuple[Array, Array]:
     """Each row's rating and stopping time, in blocks of rows that share a set of markers."""
     rows, sets = len(drift), stopping.distinct_sets(markers)
     width = min(rows, _BLOCK)
-    order, keys = jnp.argsort(sets.of_row), jax.random.split(key, rows)
-    ratings = jnp.arange(len(markers.places), dtype=float)[:, None, None]
+    order = jnp.argsort(sets.of_row)
 
     def block(state: tuple) -> tuple:
         start, known, table, rating, s = state
         chosen = order.at[start + np.arange(width)].get(mode="clip")
         row, current = chosen[0], sets.of_row[chosen[0]]
-        own, decay = stopping.take(markers, row), sets.decay[row]
-        table = jax.lax.cond(
-            current == known,
-            lambda: table,
-            lambda: GRID.fit(
-                stopping.log_scaled_density(1 / decay * NODE_TIMES, ratings, own, decay)
-            ),
-        )
-        draw = partial(_draw, table, jnp.stack(own.places), decay)
-        drawn, member = jax.vmap(draw)(keys[chosen], drift[chosen]), sets.of_row[chosen] == current
+        table = jax.lax.cond(current == known, lambda: table, lambda: tabulate(row))
+        drawn = _draw(table, jax.random.fold_in(key, start), drift[chosen])
+        member = sets.of_row[chosen] == current
         target = jnp.where(member, chosen, rows)
         rating = rating.at[target].set(drawn[0], mode="drop")
         s = s.at[target].set(drawn[1], mode="drop")
         return start + member.sum(), current, table, rating, s
 
-    table = jnp.zeros((len(ratings), *GRID.nodes.shape))
+    def tabulate(row: Array) -> _Table:
+        return _Table.of(stopping.take(markers, row), sets.decay[row])
+
+    table = jax.tree.map(jnp.zeros_like, jax.eval_shape(tabulate, order[0]))
     state = (0, jnp.asarray(-1, sets.of_row.dtype), table, jnp.zeros(rows, int), jnp.zeros(rows))
     return jax.lax.while_loop(lambda state: state[0] < rows, block, state)[3:]
 
 
-def _draw(table: Array, places: Array, decay: Array, key: Array, drift: Array) -> tuple[Array, ...]:
-    """One trial's rating and stopping time, by rejection under a stepped envelope in log time."""
+class _Table(NamedTuple):
+    """The driftless density of the rating and the log stopping time, for one set of markers."""
 
-    def log_target(rating: Array, log_s: Array) -> Array:
-        piece, local = stopping.locate(log_s + jnp.log(decay))
-        scaled = GRID.evaluate(table[rating, piece], local)
-        s, place = jnp.exp(log_s), places[rating]
-        return _unscale(scaled, s, place, decay) + log_s + drift * (place - drift * s / 2)
+    coefficients: Array
+    places: Array
+    decay: Array
+    at_cells: Array  # its log, at the ends of the envelope's cells
 
-    ends = log_target(jnp.arange(len(places))[:, None], jnp.asarray(_CELLS))
-    envelope = jnp.maximum(ends[:, :-1], ends[:, 1:]) + _LOG_MARGIN
-    widths = jnp.diff(_CELLS)
-    mass = jnp.cumsum(jnp.exp(envelope - envelope.max()) * widths)
+    @classmethod
+    def of(cls, markers: Markers, decay: Array) -> "_Table":
+        ratings, s = jnp.arange(len(markers.places))[:, None], 1 / decay * NODE_TIMES
+        scaled = stopping.log_scaled_density(s, ratings[..., None] + 0.0, markers, decay)
+        table = cls(GRID.fit(scaled), jnp.stack(markers.places), decay, jnp.zeros(()))
+        return table._replace(at_cells=table.log_density(ratings, jnp.asarray(_CELLS)))
+
+    def log_density(self, rating: Array, log_s: Array) -> Array:
+        piece, local = stopping.locate(log_s + jnp.log(self.decay))
+        scaled = GRID.evaluate(self.coefficients[rating, piece], local)
+        return _unscale(scaled, jnp.exp(log_s), self.places[rating], self.decay) + log_s
+
+
+def _draw(table: _Table, key: Array, drift: Array) -> tuple[Array, ...]:
+    """Each trial's rating and stopping time, by rejection under a stepped envelope in log time."""
+
+    def tilt(place: Array, s: Array) -> Array:
+        return drift * (place - drift * s / 2)
+
+    def envelope(rating: Array, cell: Array) -> Array:
+        left, right = (
+            table.at_cells[rating, end] + tilt(table.places[rating], times[end])
+            for end in (cell, cell + 1)
+        )
+        return jnp.maximum(left, right) + _LOG_MARGIN
+
+    def add(total: Array, index: Array) -> tuple[Array, Array]:
+        rating, cell = jnp.divmod(index, len(widths))
+        total += jnp.exp(envelope(rating, cell)) * widths[cell]
+        return total, total
+
+    times, widths = jnp.exp(_CELLS), jnp.diff(_CELLS)
+    cells = jnp.arange(len(table.places) * len(widths))
+    mass = jax.lax.scan(add, jnp.zeros_like(drift), cells)[1].T  # cumsum is several times slower
 
     def propose(state: tuple) -> tuple:
-        key, use = jax.random.split(state[0])
-        which, where, accept = jax.random.uniform(use, (3,))
-        rating, cell = jnp.divmod(jnp.searchsorted(mass, which * mass[-1]), len(widths))
+        key, waiting, *kept = state
+        key, use = jax.random.split(key)
+        which, where, accept = jax.random.uniform(use, (3, len(drift)))
+        index = jax.vmap(jnp.searchsorted)(mass, which * mass[:, -1])
+        rating, cell = jnp.divmod(index, len(widths))
         log_s = jnp.asarray(_CELLS)[cell] + where * widths[cell]
-        rejected = jnp.log(accept) > log_target(rating, log_s) - envelope[rating, cell]
-        return key, rejected, rating.astype(int), jnp.exp(log_s)
+        s = jnp.exp(log_s)
+        log_target = table.log_density(rating, log_s) + tilt(table.places[rating], s)
+        rejected = jnp.log(accept) > log_target - envelope(rating, cell)
+        rating, s = jnp.where(waiting, rating, kept[0]), jnp.where(waiting, s, kept[1])
+        return key, waiting & rejected, rating, s
 
-    first: tuple = (key, True, 0, 0.0)
-    return jax.lax.while_loop(lambda state: state[1], propose, first)[2:]
+    first: tuple = (key, jnp.ones(len(drift), bool), jnp.zeros(len(drift), int), drift)
+    return jax.lax.while_loop(lambda state: state[1].any(), propose, first)[2:]
