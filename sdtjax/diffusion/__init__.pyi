@@ -34,3 +34,9 @@ from .families.two_stage import DynaViTE as DynaViTE
 from .families.two_stage import DynWEV as DynWEV
 from .families.two_stage import TwoStage as TwoStage
 from .families.wiener import Wiener as Wiener
+from .analyses.foils import Foil as Foil
+from .analyses.foils import foil as foil
+from .analyses.optimal import OptimalObserver as OptimalObserver
+from .analyses.optimal import optimal_observer as optimal_observer
+from .analyses.paths import plot_paths as plot_paths
+from .analyses.paths import sample_paths as sample_paths
