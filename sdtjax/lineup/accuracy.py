@@ -15,6 +15,7 @@ from sdtjax.lineup.tally import (
     Positions,
     Tally,
     as_list,
+    check_lineup_model,
     count,
     is_result,
     ratio,
@@ -22,6 +23,8 @@ from sdtjax.lineup.tally import (
 )
 from sdtjax.tables.coding import add_note
 from sdtjax.tables.ratings import Bins, Scale, parse_bins, quantile_edges
+
+_SIMULATED_STUDIES = 40
 
 
 def rates(
@@ -118,12 +121,19 @@ def rac(
     level: float = 0.95,
     seed: int = 0,
 ) -> Analysis:
-    """`cac` by response time. `bins` are edges in seconds, or a number of quantiles of ID times."""
-    table = None if is_result(data) else read(data)
-    if table is None or "rt" not in table:
+    """`cac` by response time. `bins` are edges in seconds, or a number of quantiles of ID times.
+
+    A `Witness` is simulated in `draws` studies (40), so its intervals are for a study of that size.
+    """
+    if is_result(data):
+        check_lineup_model(data)
+        draws = _SIMULATED_STUDIES if draws is None else draws
+        data = data.predictive(draws, seed) if draws else data.simulate(seed=seed, guesses=False)
+    table = read(data)
+    if "rt" not in table:
         raise InputError(
-            "This needs lineups with response times, which lineup models do not predict. "
-            "Pass rt= to `read`, and give the table."
+            "This needs the time of each ID. Pass rt= to `read`, or give a Witness whose model of "
+            "faces has times."
         )
     times, edges = table["rt"].to_numpy(), parse_bins(bins or 4, "right")
     is_timed = (table["response"] != "reject").to_numpy() & table["excluded"].isna().to_numpy()
@@ -136,7 +146,9 @@ def rac(
     scale = Scale.between(edges)
     timed = tables.with_rating_labels(table.assign(rating=scale.rate(times)), scale.labels)
     add_note(timed, "ratings", 'IDs with no time in the bins are "not rated".')
-    counted = count(timed, None, as_list(by, positions), positions, draws, seed)
+    counted = count(
+        timed, timed if "draw" in timed else None, as_list(by, positions), positions, draws, seed
+    )
     return _accuracy(counted, "time", "Response time (s)", base_rate, level)
 
 

@@ -45,10 +45,7 @@ def plot_fit(observed: pd.DataFrame, predicted: pd.DataFrame, ax: Any = None, by
         roc_of(counted, _LEVEL, is_full).plot(made[0])
     if is_single:
         return made[0]
-    # These panels show responses as they were made, with no ID credited to an unnamed suspect.
-    data, model = _tallies(
-        observed.assign(designated=True), predicted.assign(designated=True), names
-    )
+    data, model = _tallies(_as_made(observed, names), _as_made(predicted, names), names)
     for panel, presence in zip(made[1:], (PRESENT, ABSENT), strict=True):
         _draw_responses(panel, data, model, presence)
     made[0].set_title("ROC")
@@ -56,6 +53,20 @@ def plot_fit(observed: pd.DataFrame, predicted: pd.DataFrame, ax: Any = None, by
     made[1].plot([], [], color="0.3", label="model")
     show_legend(made[1])
     return made
+
+
+def _as_made(lineups: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Lineups in which no ID is credited to an unnamed suspect.
+
+    Those with no suspect are then the comparison for every position.
+    """
+    named = lineups.assign(designated=True)
+    if "position" not in by:
+        return named
+    has_suspect = lineups["target_present"] | lineups["designated"]
+    places = lineups["position"][has_suspect].dropna().unique()
+    copies = (named[~has_suspect].assign(position=place) for place in places)
+    return pd.concat([named[has_suspect], *copies], ignore_index=True)
 
 
 def _tallies(observed: pd.DataFrame, predicted: pd.DataFrame, by: list[str]) -> list[Tally]:

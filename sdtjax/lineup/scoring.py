@@ -145,8 +145,19 @@ def _as_showups(sequences: Sequences, threshold: float, until_first: bool) -> pd
     showups = tables.exclude(
         showups, has_suspect & ~is_suspect, "filler in a lineup with a suspect"
     )
-    if not until_first:
-        return showups
-    first = pick(sequences.grid(signed), "first", threshold)[sequences.lineup]
-    is_late = (first >= 0) & (faces["face"].to_numpy() > first + 1)
-    return tables.exclude(showups, is_late, "shown after the first ID")
+    return _without_late(showups, sequences, threshold) if until_first else showups
+
+
+def until_first_id(faces: Source, threshold: float = 0, **options: Any) -> pd.DataFrame:
+    """The faces, with those excluded that a lineup ending at the first ID would not have shown.
+
+    Witnesses answer differently once they have made an ID, so fit a model of faces to these.
+    """
+    sequences = Sequences.of(faces, **options)
+    return _without_late(sequences.faces, sequences, threshold)
+
+
+def _without_late(table: pd.DataFrame, sequences: Sequences, threshold: float) -> pd.DataFrame:
+    first = pick(sequences.grid(sequences.signed()), "first", threshold)[sequences.lineup]
+    is_late = (first >= 0) & (sequences.faces["face"].to_numpy() > first + 1)
+    return tables.exclude(table, is_late, "shown after the first ID")

@@ -8,6 +8,7 @@ import pandas as pd
 from sdtjax import tables
 from sdtjax.errors import InputError
 from sdtjax.lineup.analysis import Analysis, Chart, tabulate
+from sdtjax.lineup.changed import Changed
 from sdtjax.lineup.faces import Sequences
 from sdtjax.lineup.lineups import FILLER, read
 from sdtjax.lineup.rocs import roc_chart, roc_of
@@ -19,14 +20,18 @@ from sdtjax.lineup.tally import (
     Positions,
     Tally,
     as_list,
+    check_lineup_model,
     count,
+    is_result,
     lineup_tables,
     ratio,
 )
+from sdtjax.lineup.witness import Witness
 from sdtjax.tables.coding import add_note
 from sdtjax.tables.ratings import Bins
 
 _STEPS = 10  # on each side of a continuous confidence scale
+_STRENGTHS = np.arange(-4, 5.25, 0.25)
 
 
 def binary_roc(
@@ -45,8 +50,10 @@ def binary_roc(
     (1 / size, 1 / size).
 
     Args:
-        data: A table of faces.
-        thresholds: Values of signed confidence; by default, steps over the whole scale.
+        data: A table of faces, or a model's result.
+        thresholds: By default, steps over the whole scale. For faces they are values of signed
+            confidence, for a lineup model places of its lowest criterion, and for a `Witness`
+            values of its `lowest`.
 
     The other arguments are those of `roc`.
     """
@@ -71,7 +78,8 @@ def stopping_rocs(
 ) -> Analysis:
     """One confidence ROC for each stopping threshold. Each ends on the binary ROC.
 
-    `bins` are edges of signed confidence. The other arguments are those of `binary_roc`.
+    `bins` are edges of signed confidence; a model keeps its own ratings. The other arguments are
+    those of `binary_roc`.
     """
     counted = _by_threshold(data, by, thresholds, bins, positions, draws, seed)
     curves = roc_of(counted, level)
@@ -90,6 +98,14 @@ def _by_threshold(
     draws: int | None,
     seed: int,
 ) -> Tally:
+    if thresholds is not None and not len(thresholds):
+        raise InputError("thresholds= is empty. Give one or more.")
+    names = as_list([*as_list(by), "threshold"], positions)
+    if is_result(data):
+        expected = _expected_by_threshold(
+            data, as_list(by, positions), thresholds, bins, draws, seed
+        )
+        return count(*expected, names, positions, draws, seed)
     sequences = Sequences.of(data)
     if "confidence" not in sequences.faces:
         raise InputError(
@@ -106,9 +122,48 @@ def _by_threshold(
     add_note(
         scored, "ratings", "The ID is the first face with signed confidence above the threshold."
     )
-    return count(
-        scored, None, as_list([*as_list(by), "threshold"], positions), positions, draws, seed
-    )
+    return count(scored, None, names, positions, draws, seed)
+
+
+def _expected_by_threshold(
+    result: Data,
+    keep: list[str],
+    thresholds: Sequence[float] | None,
+    bins: Bins,
+    draws: int | None,
+    seed: int,
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    check_lineup_model(result)
+    if bins is not None and not np.array_equal(bins, 1):
+        raise InputError("A model has its own ratings, so leave out bins=.")
+    moved = _with_thresholds(result, thresholds, is_binary=bins is not None)
+    pairs = {step: lineup_tables(each, keep, draws, seed) for step, each in moved.items()}
+
+    def joined(part: int) -> pd.DataFrame | None:
+        own = {step: table for step, pair in pairs.items() if (table := pair[part]) is not None}
+        return pd.concat(own[step].assign(threshold=step) for step in own) if own else None
+
+    return joined(0), joined(1)
+
+
+def _with_thresholds(
+    result: Data, thresholds: Sequence[float] | None, is_binary: bool
+) -> dict[float, Data]:
+    if isinstance(result, Witness):
+        steps = result.source.steps if thresholds is None else thresholds
+        return {step: result.what_if(lowest=step) for step in steps}
+    criteria = result.parameters()["criteria"]
+    criteria = criteria.reshape(-1, criteria.shape[-1]).mean(axis=0)
+    if thresholds is None:
+        # A sum of faces has a wider scale than one face.
+        thresholds = (_STRENGTHS * max(1, np.ceil(criteria.max() / 4))).tolist()
+    is_kept = (np.arange(len(criteria)) >= result.family.rejections_rated) & (not is_binary)
+    return {
+        step: Changed(result).further(
+            {"criteria": np.where(is_kept, criteria.clip(step), step), "shift": 0}
+        )
+        for step in thresholds
+    }
 
 
 def _steps(signed: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from scipy import sparse
 from sdtjax import tables
 from sdtjax.errors import InputError, suggest
 from sdtjax.lineup.lineups import FILLER, REJECT, RESPONSES, SUSPECT, read
+from sdtjax.tables.coding import add_note, record, recorded
 
 Data: TypeAlias = Any  # a table of lineups, its file, or a fitted result
 By = str | Sequence[str] | None
@@ -110,10 +111,38 @@ def lineup_tables(
     if not is_result(data):
         table = read(data)
         return table, table if "draw" in table else None
+    check_lineup_model(data)
     check_columns(data.table, keep)
-    draws = _MODEL_DRAWS if draws is None else draws
+    draws = model_draws(data, _MODEL_DRAWS if draws is None else draws)
     stacked = read(data.expected(keep=tuple(keep), draws=draws, seed=seed)) if draws else None
-    return read(data.expected(keep=tuple(keep))), stacked
+    expected = read(data.expected(keep=tuple(keep)))
+    add_note(expected, "model", "\n".join(model_notes(data)))
+    record(expected, is_expected=True)
+    return expected, stacked
+
+
+def check_lineup_model(result: Data) -> None:
+    if "target_present" not in result.family.conditions:
+        raise InputError(
+            f"{result.family.describe()} does not describe lineups. If it was fitted to their "
+            "faces, analyse lineup.Witness(fit)."
+        )
+
+
+def model_draws(result: Data, draws: int) -> int:
+    """How many draws to take: none of values that do not vary, as given ones do not."""
+    _check_draws(draws)
+    first, second = result.draw_values(2, 0).coefficients
+    return 0 if np.array_equal(first, second, equal_nan=True) else draws
+
+
+def model_notes(result: Data) -> list[str]:
+    return result.problems() if hasattr(result, "problems") else []
+
+
+def _check_draws(draws: int) -> None:
+    if draws < 0 or draws == 1:
+        raise InputError(f"draws={draws} gives no interval. Pass 0 for none, or 1,000 or more.")
 
 
 def check_columns(table: pd.DataFrame, names: Sequence[str]) -> None:
@@ -143,14 +172,16 @@ def count(
     if outcome := _OUTCOMES.intersection(by):
         raise InputError(f'by= takes conditions, and "{outcome.pop()}" is not one.')
     draws = _DATA_DRAWS if draws is None else draws
-    if draws < 0 or draws == 1:
-        raise InputError(f"draws={draws} gives no interval. Pass 0 for none, or 1,000 or more.")
+    _check_draws(draws)
     table = _without_gaps(table, by)
     rows = tables.usable(table)
     if not len(rows):
         raise InputError(f"No lineup can be used. {left_out(table)}")
     plan = _Plan.of(rows, by, positions, [UNRATED, *(tables.rating_labels(table) or ["any"])])
     is_expected = "count" in rows and bool(np.any(rows["count"].to_numpy() % 1))
+    is_expected |= recorded(table).get("is_expected", False)
+    if is_expected or stacked is not None:
+        draws = 0 if stacked is None else stacked["draw"].nunique()
     if np.prod(plan.shape) * (draws + 1) > _MOST_NUMBERS:
         raise InputError(
             f"{len(plan.groups):,} groups with {draws:,} draws are too many to hold. Use coarser "

@@ -67,10 +67,13 @@ class LineupFamily(Categorical):
         designates = table["designated"] & ~table["target_present"] & (table["size"] > 1)
         return replace(
             self,
-            levels=Levels.of(table, named.get("criteria")),
+            levels=self.levels_of(table, named),
             has_innocent=bool(designates.any()),
             hides_innocent="mu_innocent" in named and not designates.any(),
         )
+
+    def levels_of(self, table: pd.DataFrame, named: Named) -> Levels:
+        return Levels.of(table, named.get("criteria"))
 
     def parameters(self) -> tuple[Parameter, ...]:
         length = self.levels.count + self.rejections_rated - 1
@@ -128,7 +131,8 @@ class LineupFamily(Categorical):
         slots = self.slots(self.faces(table))
         place, rating = np.divmod(response, self.levels.count)
         kind, slot = np.divmod(place, slots)
-        table = table.assign(response=np.array(RESPONSES, dtype=object)[kind])
+        # `excluded` marks the table as coded, so that reading it again keeps its ratings.
+        table = table.assign(response=np.array(RESPONSES, dtype=object)[kind], excluded=None)
         if slots > 1:
             table["picked"] = np.where(kind == REJECT, np.nan, slot + 1)
         is_rated = (kind != REJECT) | (self.rejections_rated > 1)
@@ -187,8 +191,11 @@ class LineupFamily(Categorical):
         return quantile((1 - false_ids) ** (1 / size))
 
     def plot(self, observed: pd.DataFrame, predicted: pd.DataFrame, ax: Any, by: list[str]) -> Any:
-        design = {*self.conditions, "position"} - {"size"}
-        return lineup.plot_fit(observed, predicted, ax, [name for name in by if name not in design])
+        # The panels already set the two kinds of lineup apart, and false IDs have a position
+        # only if they are of a designated suspect or their face is predicted.
+        is_placed = "picked" in predicted or predicted["designated"].all()
+        hidden = {"target_present", *["position"] * (not is_placed)}
+        return lineup.plot_fit(observed, predicted, ax, [name for name in by if name not in hidden])
 
 
 def _merge(cells: Array, rows: Array, axis: int) -> Array:

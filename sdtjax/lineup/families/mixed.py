@@ -14,7 +14,13 @@ from sdtjax.engine.family import Arrays, Parameter, Params
 from sdtjax.errors import InputError, suggest
 from sdtjax.lineup.families.base import RHO
 from sdtjax.lineup.families.sequential import Sequential
-from sdtjax.lineup.families.simultaneous import Ensemble, Independent, Integration, Simultaneous
+from sdtjax.lineup.families.simultaneous import (
+    Ensemble,
+    Independent,
+    Integration,
+    Simultaneous,
+    check_single,
+)
 
 _SIMULTANEOUS: dict[str, type[Simultaneous]] = {
     "independent": Independent,
@@ -39,9 +45,17 @@ class Mixed(Sequential):
     citation = f"{Sequential.citation} {Simultaneous.citation}"
 
     def __init__(self, column: str, rules: Any, stop: int = 0, **learned: Any) -> None:
-        pairs = dict(rules).items()
-        stop = max([stop, *(getattr(rule, "stop", 0) for _, rule in pairs)])
-        super().__init__(stop, **learned)
+        try:
+            pairs = dict(rules).items()
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Mixed takes a rule for each label in {column!r}, such as "
+                f'{{"seq": Sequential(), "sim": Ensemble()}}, not {rules!r}.'
+            ) from None
+        stops = {rule.stop for _, rule in pairs if isinstance(rule, Sequential)}
+        if len(stops) > 1:
+            raise InputError("The sequential rules of Mixed share one stop. Fit the others apart.")
+        super().__init__(max([stop, *stops]), **learned)
         object.__setattr__(self, "column", column)
         object.__setattr__(self, "rules", tuple((str(key), _name(rule)) for key, rule in pairs))
 
@@ -74,6 +88,7 @@ class Mixed(Sequential):
 
     def given(self, table: pd.DataFrame) -> Arrays:
         rules = self._rule_of(table)
+        check_single(table["size"][rules == "ratings"])
         return super().given(table) | {name: rules == name for name in self._simultaneous}
 
     def decode(self, table: pd.DataFrame, response: np.ndarray) -> pd.DataFrame:
@@ -93,6 +108,9 @@ class Mixed(Sequential):
             filler = jnp.where(rows[..., None], own[1] * first_slot, filler)
             reject = jnp.where(rows, own[2], reject)
         return suspect, filler, reject
+
+    def plot(self, observed: pd.DataFrame, predicted: pd.DataFrame, ax: Any, by: list[str]) -> Any:
+        return super().plot(observed, predicted, ax, [self.column, *by])
 
 
 def _name(rule: Any) -> str:

@@ -86,9 +86,13 @@ class Sequential(LineupFamily):
         possible = np.where(np.isnan(position), given["shown"], places == position)
         return given | {"places": places, "chances": possible / possible.sum(1, keepdims=True)}
 
-    def outcomes(self, params: Params, given: Arrays) -> tuple[Array, Array, Array]:
+    def answers(self, params: Params, given: Arrays) -> tuple[Array, Array]:
+        """P(no) and P(yes with each rating) [rows, faces, 1 + K], for the suspect and a filler."""
         mu, sigma, criteria = self.suspect(params, given)
-        suspect, filler = face_answers(mu, sigma, criteria), masses(criteria)
+        return face_answers(mu, sigma, criteria), masses(criteria)
+
+    def outcomes(self, params: Params, given: Arrays) -> tuple[Array, Array, Array]:
+        suspect, filler = self.answers(params, given)
         faces = given["shown"].shape[1]
         if suspect.shape[1] not in (1, faces):
             raise InputError(f"The formulas describe {self.largest} faces, not {faces}.")

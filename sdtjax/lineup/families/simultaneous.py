@@ -101,18 +101,23 @@ class Ratings(LineupFamily):
             is_graded &= bool(table["rating"][table["response"] == "reject"].notna().any())
         elif criteria := named.get("criteria"):
             is_graded &= criteria % 2 == 1
-            bound = replace(bound, levels=Levels.of(table, (criteria + is_graded) >> is_graded))
+            ratings = (criteria + 1) // 2 if is_graded else criteria
+            bound = replace(bound, levels=Levels.of(table, ratings))
         return replace(bound, is_graded=is_graded)
 
     def given(self, table: pd.DataFrame) -> Arrays:
-        if (size := table["size"].max()) > 1:
-            raise InputError(
-                f"Ratings describes one face at a time, but some lineups have {size}. Use a "
-                "lineup rule, which takes showups too, or Mixed."
-            )
+        check_single(table["size"])
         return super().given(table)
 
     def outcomes(self, params: Params, given: Arrays) -> tuple[Array, Array, Array]:
         answers = face_answers(*self.suspect(params, given))
         no, yes = answers[:, : self.rejections_rated], answers[:, None, self.rejections_rated :]
         return yes, jnp.zeros_like(yes), no[:, ::-1]
+
+
+def check_single(sizes: pd.Series) -> None:
+    if sizes.max() > 1:
+        raise InputError(
+            f"Ratings describes one face at a time, but some lineups have {sizes.max()}. Give "
+            "those a lineup rule, which takes showups too."
+        )
