@@ -12,7 +12,10 @@ from sdtjax.cli.options import (
     File,
     Modelling,
     Output,
+    Planning,
+    Priors,
     Reading,
+    Sampling,
     Seed,
     option,
     with_groups,
@@ -78,6 +81,29 @@ def fit(
 
 @app.command(epilog=_ROLES)
 @with_groups
+def sample(
+    file: File,
+    modelling: Modelling,
+    reading: AnyReading,
+    sampling: Sampling,
+    output: Output,
+    prior: Priors = None,
+) -> int:
+    """Sample the posterior of a model, which may be hierarchical.
+
+    \b
+    Examples:
+      sdtjax sample lineups.csv --model ensemble --bins 0,60,80,100
+      sdtjax sample trials.csv --model wiener --formula "v ~ conflict + (1 | subject)" \\
+          --formula "a ~ 1 + (1 | subject)" --prior "v=Normal(0, 2)" --out results
+    """
+    from sdtjax.cli import estimating
+
+    return estimating.sample(file, modelling, reading, output, sampling, prior)
+
+
+@app.command(epilog=_ROLES)
+@with_groups
 def roc(
     file: File,
     reading: Reading,
@@ -105,6 +131,33 @@ def roc(
     from sdtjax.cli import describing
 
     return describing.roc(file, reading, output, by or [], limit, base_rate, draws, seed)
+
+
+@app.command(epilog=_ROLES)
+@with_groups
+def recover(
+    file: Annotated[
+        str | None, typer.Argument(metavar="FILE", help="Pilot data, whose design is copied.")
+    ] = None,
+    *,
+    modelling: Modelling,
+    plan: Planning,
+    prior: Priors = None,
+    seed: Seed = 0,
+    reading: AnyReading,
+    output: Output,
+) -> int:
+    """Check that a planned study can recover its parameters.
+
+    \b
+    Examples:
+      sdtjax recover --model sequential --trials 1000 --truth mu=1:2 --truth sigma=0.7:1.2 \\
+          --truth criteria=1.2,1.6,2.1
+      sdtjax recover pilot.csv --model wiener --by subject --trials 200 --out results
+    """
+    from sdtjax.cli import recovering
+
+    return recovering.run(file, modelling, plan, reading, output, prior, seed)
 
 
 @app.command()

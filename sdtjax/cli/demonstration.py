@@ -5,15 +5,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from sdtjax import catalog
 from sdtjax.cli import estimating
 from sdtjax.cli.folder import Folder
-from sdtjax.cli.modelling import build
+from sdtjax.cli.modelling import build, read_for
 from sdtjax.cli.options import Modelling, Output, Reading
-from sdtjax.cli.reading import read
 from sdtjax.engine.display import table_as_text
+from sdtjax.tables.designs import design
 
 
 class Study(NamedTuple):
@@ -58,21 +56,20 @@ def _has_a_run(path: Path) -> bool:
 
 def _demonstrate(study: Study, place: Path, seed: int) -> int:
     entry, model = catalog.find(study.modelling.model), build(study.modelling)
-    cells = pd.MultiIndex.from_product(study.factors.values(), names=study.factors)
-    design = cells.repeat(study.repeats).to_frame(index=False)
-    print(f"Simulating {len(design):,} {study.name}, and fitting the {entry.title}.", flush=True)
-    truth, data = model.at(design, study.truth), Folder(place, [f"{study.name}.csv"], False)
+    rows = design(study.repeats, **study.factors)
+    print(f"Simulating {len(rows):,} {study.name}, and fitting the {entry.title}.", flush=True)
+    truth, data = model.at(rows, study.truth), Folder(place, [f"{study.name}.csv"], False)
     data.write_tables(**{study.name: truth.simulate(seed=seed)[[*study.factors, *study.responses]]})
 
     file = str(data.file(f"{study.name}.csv"))
-    fit = model.fit(read(file, entry.field, Reading()))
+    fit = model.fit(read_for(model, file, Reading()))
     beside = fit.params[["parameter", "term", "estimate", "lower", "upper"]].copy()
     beside.insert(2, "true", truth.params["estimate"])
     print(f"\n{table_as_text(beside)}\n", *fit.problems(), sep="\n")
     formulas = [part for text in study.modelling.formula or () for part in ("--formula", text)]
     command = ["sdtjax", "fit", file, "--model", study.modelling.model, *formulas]
     print(f"To fit it yourself: {shlex.join(command)}", flush=True)
-    folder = estimating.folder_for(Output(out=place / study.name), "fit.nc")
+    folder = estimating.folder_for_fit(Output(out=place / study.name))
     assert folder is not None
     estimating.write_fit(fit, file, folder)
     print()

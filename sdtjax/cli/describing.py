@@ -28,7 +28,7 @@ def roc(
     seed: int,
 ) -> int:
     folder = Folder.of(output, [*_TABLES, "exclusions"], ["roc", "cac"])
-    lineups = read(file, lineup, reading)
+    lineups = read(file, lineup, reading, by)
     found = {
         "rates": lineup.rates(lineups, by, draws=draws, seed=seed),
         "roc": lineup.roc(lineups, by, draws=draws, seed=seed),

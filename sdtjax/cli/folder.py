@@ -37,7 +37,7 @@ class Folder:
     ) -> Folder | None:
         names = [f"{name}.csv" for name in tables]
         names += [f"{name}.{kind}" for name in figures for kind in ("png", "pdf")]
-        return output.out and cls(output.out, [*names, *others, REPORT], output.overwrite)
+        return cls(output.out, [*names, *others, REPORT], output.overwrite) if output.out else None
 
     def file(self, name: str) -> Path:
         assert name in self._names, f"{name} was not checked"

@@ -10,6 +10,7 @@ import pandas as pd
 from sdtjax import __version__, catalog, tables
 from sdtjax.cli.report import Part
 from sdtjax.cli.summaries import amount
+from sdtjax.engine.binding import Binding
 
 Sections = dict[str, list[Part]]
 
@@ -42,6 +43,36 @@ def of_fit(fit: Any) -> Sections:
     return _of_model(fit, method, [_JAX])
 
 
+def of_posterior(posterior: Any, warmup: int) -> Sections:
+    stats = posterior.stats.iloc[0]
+    chains = int(stats["chains"])
+    priors = posterior.priors.drop_duplicates(["name", "prior"])
+    listed = _listed([f"{name} ~ {prior}" for name, prior in priors[["name", "prior"]].to_numpy()])
+    agreement = f"R-hat was at most {stats['r_hat']:.3f}, and " * (chains > 1)
+    method = (
+        f"The priors were {listed}. We sampled the posterior by the No-U-Turn sampler, with "
+        f"{_SOFTWARE} on NumPyro {version('numpyro')} {_cite(_NUMPYRO)}, in {chains} "
+        f"chain{'s' * (chains > 1)} of {stats['draws'] // chains:,} draws after {warmup:,} of "
+        f"warm-up (seed {posterior.seed}). {agreement}{stats['divergences']:,} draws diverged. "
+        f"Every estimate rests on at least {stats['ess']:,.0f} effective draws. We report "
+        "posterior means and central 95% intervals."
+    )
+    return _of_model(posterior, method, [_NUMPYRO])
+
+
+def of_recovery(study: Any, source: str, seed: int) -> Sections:
+    family = study.binding.family
+    sentences = [
+        f"We simulated {len(study.true):,} data sets of {study.found.n[0]:,.0f} observations from "
+        f"the {model_name(family)} {_cite(*_sources(family))}, with {_SOFTWARE} (seed {seed}).",
+        f"True values {source}.",
+        *_model_sentences(study.binding),
+        f"Each data set was fitted by maximum likelihood, and {study.converged:.1%} of the fits "
+        "converged. Bias, error and the coverage of 95% Wald intervals are over those fits.",
+    ]
+    return _sections(sentences, _sources(family))
+
+
 def of_rocs(
     lineups: pd.DataFrame, areas: pd.DataFrame, base_rate: float, draws: int, seed: int
 ) -> Sections:
@@ -66,28 +97,37 @@ def model_name(family: Any) -> str:
     return catalog.find(type(family).__name__).title
 
 
-def fixed_values(result: Any) -> dict[str, str]:
-    fixed = result.binding.constants.fixed.items()
+def fixed_values(binding: Binding) -> dict[str, str]:
+    fixed = binding.constants.fixed.items()
     return {name: ", ".join(f"{x:g}" for x in value) for name, value in fixed if len(value)}
 
 
+def _sources(family: Any) -> list[str]:
+    """A family that joins several rules has a citation for each, and each ends with its pages."""
+    return re.split(r"(?<=\d\.) (?=[A-Z])", family.citation)
+
+
 def _of_model(result: Any, method: str, software: list[str]) -> Sections:
-    family, model = result.family, result.model
-    # A family that joins several rules has a citation for each, and each ends with its pages.
-    sources = re.split(r"(?<=\d\.) (?=[A-Z])", family.citation)
-    options = [f"{name} {_plain(value)}" for name, value in family.options().items()]
-    free = list(dict.fromkeys(result.binding.labels["parameter"]))
-    fixed = [f"{name} = {value}" for name, value in fixed_values(result).items()]
-    formulas = [each.text for each in model.formulas.values()]
+    family, sources = result.family, _sources(result.family)
     sentences = [
         f"We fitted the {model_name(family)} {_cite(*sources)} to {amount(result.table)}.",
         *_data_sentences(result.table),
-        f"The model's settings were {_listed(options)}." * bool(options),
-        f"We estimated {_listed(free)}" + f", with {_listed(formulas)}" * bool(formulas) + ".",
-        f"We fixed {_listed(fixed)}." * bool(fixed),
+        *_model_sentences(result.binding),
         method,
     ]
     return _sections(sentences, [*sources, *software])
+
+
+def _model_sentences(binding: Binding) -> list[str]:
+    options = [f"{name} {_plain(value)}" for name, value in binding.family.options().items()]
+    free = [block.name for block in binding.layout.blocks]
+    fixed = [f"{name} = {value}" for name, value in fixed_values(binding).items()]
+    formulas = [each.text for each in binding.model.formulas.values()]
+    return [
+        f"The model had {_listed(options)}." * bool(options),
+        f"We estimated {_listed(free)}" + f", with {_listed(formulas)}" * bool(formulas) + ".",
+        f"We fixed {_listed(fixed)}." * bool(fixed),
+    ]
 
 
 def _data_sentences(table: pd.DataFrame) -> list[str]:

@@ -1,11 +1,15 @@
 """From the modelling options to a `Model`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
+import pandas as pd
+
 from sdtjax import catalog
-from sdtjax.cli.options import Modelling, items, number, pairs
+from sdtjax.cli.options import Modelling, Reading, items, number, pairs
+from sdtjax.cli.reading import read
 from sdtjax.engine.family import Family
 from sdtjax.engine.model import Model
 from sdtjax.engine.priors import Prior
@@ -25,6 +29,12 @@ def build(modelling: Modelling, priors: list[str] | None = None) -> Model:
     named = pairs("--prior", priors, '"v=Normal(0, 2)"')
     chosen = {name: prior(text, f"--prior {name}") for name, text in named.items()}
     return Model(model.family, *modelling.formula or (), priors=chosen, **fixed)
+
+
+def read_for(model: Model, file: str, reading: Reading, by: Sequence[str] = ()) -> pd.DataFrame:
+    """The kind of table that `model` takes."""
+    field = catalog.find(type(model.family).__name__).field
+    return read(file, field, reading, [*by, *model.columns()])
 
 
 def _family(modelling: Modelling) -> Family:

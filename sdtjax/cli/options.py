@@ -21,6 +21,7 @@ Text = str | None
 Texts = list[str] | None
 By = Annotated[Texts, option("COLUMN", "Work on each value of this column apart. Repeatable.")]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed repeats a result.")]
+Priors = Annotated[Texts, option("P=PRIOR", 'Replace a prior: "v=Normal(0, 2)". Repeatable.')]
 File = Annotated[
     str,
     typer.Argument(
@@ -80,7 +81,7 @@ class Reading:
     decimal: Annotated[Text, option("MARK", "The decimal mark, if it is in doubt.")] = None
     sheet: Annotated[Text, option("NAME", "The sheet of a workbook.")] = None
     only: Annotated[
-        Texts, option("COLUMN=VALUES", "Leave out other rows: block=2,3,4. Repeatable.")
+        Texts, option("COLUMN=VALUES", "Take only these rows: block=2,3,4. Repeatable.")
     ] = None
     surest: Annotated[
         Text, option("END", "Lineups: whether the highest or the lowest confidence is the surest.")
@@ -114,6 +115,48 @@ class AnyReading(Reading):
 
 
 @dataclass(frozen=True)
+class Sampling:
+    draws: Annotated[int, option("N", "Draws in each chain.")] = 1000
+    chains: Annotated[int, option("N", "Chains, which run side by side.")] = 4
+    warmup: Annotated[int, option("N", "Steps of tuning before the draws.")] = 500
+    target_accept: Annotated[float, option("SHARE", "Raise it if draws diverge.")] = 0.85
+    seed: Seed = 0
+
+
+@dataclass(frozen=True)
+class Planning:
+    truth: Annotated[
+        Texts,
+        option(
+            "P=X",
+            "A true value (a=1.5), a range (v=0.5:2) or a list (criteria=1,1.5,2). Repeatable. "
+            "[default: the pilot's estimates, or else draws from the priors]",
+        ),
+    ] = None
+    condition: Annotated[
+        Texts,
+        option(
+            "NAME=VALUES",
+            "A column of the design: difficulty=1,2,3. All are crossed. Lineups have "
+            "target_present=1,0 and size=6 unless you say otherwise. Repeatable.",
+        ),
+    ] = None
+    trials: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Trials or lineups in one data set. [default: the pilot's, or else 500]",
+        ),
+    ] = None
+    replications: Annotated[int, option("N", "How many data sets.")] = 1000
+    by: Annotated[Texts, option("COLUMN", "Take true values from a pilot fit of each.")] = None
+    checkpoints: Annotated[
+        Path | None, option("DIR", "Save progress here, so that the same command resumes.")
+    ] = None
+
+
+@dataclass(frozen=True)
 class Output:
     json: Annotated[bool, typer.Option("--json", help="Print only the tables, as JSON.")] = False
     out: Annotated[
@@ -127,7 +170,9 @@ class Output:
 def with_groups(command: Callable[..., int]) -> Callable[..., None]:
     """Show Typer each field of a dataclass argument as an option, and exit with the status."""
     own = inspect.signature(command).parameters
-    groups = {name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)}
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
 
     @functools.wraps(command, assigned=("__name__", "__doc__"))

@@ -1,16 +1,19 @@
 """From a file and the reading options to a table with roles."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from difflib import get_close_matches
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import pandas as pd
 
-from sdtjax import datasets, diffusion, lineup, tables
+from sdtjax import datasets, diffusion, lineup
 from sdtjax.cli.options import Reading, items, number, pairs
 from sdtjax.errors import InputError, suggest
-from sdtjax.tables.cells import as_label
+from sdtjax.tables.cells import as_label, fold
+from sdtjax.tables.coding import add_note
 
 _FOR_LINEUPS = ("surest", "present", "responses", "score", "threshold")
 _FOR_TRIALS = ("upper", "rt_limits")
@@ -20,8 +23,8 @@ def is_public(file: str) -> bool:
     return file in datasets.names() and not Path(file).is_file()
 
 
-def read(file: str, field: ModuleType, reading: Reading) -> pd.DataFrame:
-    """Lineups or trials, as `field` says."""
+def read(file: str, field: ModuleType, reading: Reading, used: Sequence[str] = ()) -> pd.DataFrame:
+    """Lineups or trials, as `field` says. The `used` columns may be spelled in any letter case."""
     given = {name: value for name, value in asdict(reading).items() if value is not None}
     if field is lineup:
         _refuse(given, _FOR_TRIALS, "is for trials, and this model takes lineups")
@@ -33,11 +36,25 @@ def read(file: str, field: ModuleType, reading: Reading) -> pd.DataFrame:
         raise InputError(f'"{min(clash)}" is not a column role. See --help for the roles.')
     if "missing" in given:
         given["missing"] = _missing(given["missing"])
-    source = datasets.load(file) if is_public(file) else file
+    source = _source(file)
     table = (_lineups if field is lineup else _trials)(source, given, roles)
+    for name in {*used, *only} - set(table):
+        if len(alike := [column for column in table if fold(column) == fold(name)]) == 1:
+            table[name] = table[alike[0]]
     for name, values in only.items():
         table = _keep(table, name, items(values))
     return table
+
+
+def _source(file: str) -> Any:
+    if is_public(file):
+        return datasets.load(file)
+    path = Path(file).expanduser()
+    if not path.exists():
+        known = [*map(str, Path(file).parent.glob("*.*")), *datasets.names()]
+        for nearest in get_close_matches(file, known, n=1, cutoff=0.85):
+            raise InputError(f"{file}: there is no such file. {suggest(file, [nearest])}")
+    return path
 
 
 def _lineups(source: Any, given: dict[str, Any], roles: dict[str, Any]) -> pd.DataFrame:
@@ -88,4 +105,10 @@ def _keep(table: pd.DataFrame, name: str, values: list[str]) -> pd.DataFrame:
         if as_label(value) not in found.values():
             raise InputError(f'--only: "{name}" is never {value}. {suggest(value, found)}')
     kept = [cell for cell, label in found.items() if label in map(as_label, values)]
-    return tables.exclude(table, ~table[name].isin(kept), f"{name} is not {' or '.join(values)}")
+    # The others are dropped and not excluded, or --by would report each as a fit that failed.
+    rows = table[table[name].isin(kept)].copy()
+    sentence = (
+        f"Only the {len(rows):,} of {len(table):,} rows where {name} is {' or '.join(values)}"
+    )
+    add_note(rows, f"only {name}", f"{sentence} were taken.")
+    return rows

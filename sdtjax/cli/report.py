@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader
@@ -22,7 +22,7 @@ class Picture(NamedTuple):
     caption: str
 
 
-Part = str | pd.DataFrame | Picture
+Part: TypeAlias = str | pd.DataFrame | Picture
 
 
 def write_report(

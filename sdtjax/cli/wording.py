@@ -11,8 +11,9 @@ _OPTIONS = (
     "|rejections|stop|by|limit|base_rate|draws|chains|warmup|target_accept|replications|seed"
 )
 _VALUE = r"""\{[^}]*\}|\[[^\]]*\]|"[^"]*"|'[^']*'|-?\w+(?:\.\d+)?|"""
-# What follows an option is left alone, and so is a name inside a word, a quotation or a call.
-_ARGUMENT = re.compile(rf"(--[\w-]+ )?(?<![^\s])({_ROLES}|{_OPTIONS})=({_VALUE})")
+# A call, a quotation of the user's text, and an option's own value are left alone.
+_LEFT_ALONE = r"""\w\([^()]*\)|"[^"\n]*"|--[\w-]+ \w+="""
+_ARGUMENT = re.compile(rf"({_LEFT_ALONE})|(?<!\S)({_ROLES}|{_OPTIONS})=({_VALUE})")
 _PHRASES = {
     "sample()": "sdtjax sample",
     " to `read`": "",
@@ -20,6 +21,8 @@ _PHRASES = {
     "`read` with ": "",
     " when you read the trials,": "",
     '"its name"': "NAME",
+    "params has no ": "--truth has no ",
+    "[0, 60, 80, 100]": "0,60,80,100",
 }
 
 
@@ -31,9 +34,9 @@ def in_option_terms(message: str) -> str:
 
 
 def _as_option(match: re.Match[str]) -> str:
-    option, name, value = match.groups()
-    if option:
-        return match[0]
+    left_alone, name, value = match.groups()
+    if left_alone:
+        return left_alone
     if value.startswith(("{", "[")):
         value = re.sub(r"""[][{}"']""", "", value).replace(": ", "=").replace(", ", ",")
     elif re.fullmatch(r"""["'][\w-]+["']""", value):

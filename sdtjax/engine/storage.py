@@ -26,6 +26,7 @@ from sdtjax.engine.family import Family
 from sdtjax.engine.fit import Fit
 from sdtjax.engine.model import Model
 from sdtjax.engine.packing import hashable, pack, to_json, unpack
+from sdtjax.engine.posterior import Posterior
 from sdtjax.errors import InputError
 
 FORMAT_VERSION = 1
@@ -75,7 +76,17 @@ def _as_tree(result: Any) -> xr.DataTree:
         "arrays": _unlabelled(arrays),
         "check": _labelled(_coefficients(result)),
     }
+    if isinstance(result, Posterior):  # under ArviZ's names, so that it opens the file too
+        groups |= {name: _writable(group) for name, group in result._groups().items()}
+        groups["/"].attrs["seed"] = result.seed
     return xr.DataTree.from_dict(groups)
+
+
+def _writable(draws: xr.Dataset) -> xr.Dataset:
+    """netCDF has no labels of mixed types, and no slash in a name."""
+    text = {name: x.astype(str) for name, x in draws.coords.items() if x.dtype.kind not in "biuf"}
+    names = {name: str(name).replace("/", "_") for name in draws.variables if "/" in str(name)}
+    return draws.assign_coords(text).rename(names)
 
 
 def _describe(model: Model) -> dict[str, Any]:
@@ -189,8 +200,9 @@ def _from_tree(tree: xr.DataTree, given: Any, known: Sequence[type[Family]]) -> 
     if given is None:
         reason = f"To use the model too, load it with family={saved['family']}."
     else:
-        family = _family(saved, given)
+        options = _options(saved, given)
         try:
+            family = given(**options) if isinstance(given, type) else given
             return _rebuild(tree, saved, family, table)
         except (ValueError, TypeError, KeyError) as error:
             reason = f"The model, saved by sdtjax {used['sdtjax']}, cannot be rebuilt: {error}"
@@ -199,7 +211,8 @@ def _from_tree(tree: xr.DataTree, given: Any, known: Sequence[type[Family]]) -> 
     return Archive(params, stats, table, draws, used, tree.attrs["printed"], reason)
 
 
-def _family(saved: dict[str, Any], given: Any) -> Family:
+def _options(saved: dict[str, Any], given: Any) -> dict[str, Any]:
+    """Those of the saved family, if `given` can stand for it."""
     name, kind = saved["family"], given if isinstance(given, type) else type(given)
     if not issubclass(kind, Family) or kind.__name__ != name:
         raise InputError(f"The saved model's family is {name}, not {kind.__name__}. Pass that.")
@@ -207,11 +220,11 @@ def _family(saved: dict[str, Any], given: Any) -> Family:
     if given is kind:
         if unsaved := ", ".join(saved["unsaved_options"]):
             raise InputError(f"A file cannot hold {unsaved}. Pass family={name}(...) with it.")
-        return kind(**options)
+        return options
     for key, value in options.items():
         if getattr(given, key, None) != value:
             raise InputError(f"The saved {name} has {key}={value!r}. Pass the same, or the class.")
-    return given
+    return options
 
 
 def _rebuild(tree: Any, saved: dict[str, Any], family: Family, table: pd.DataFrame) -> Any:
@@ -219,7 +232,7 @@ def _rebuild(tree: Any, saved: dict[str, Any], family: Family, table: pd.DataFra
     binding, expected = bind(model, table, hashable(saved["by"])), _table(tree["check"])
     if binding.labels.to_numpy().tolist() != expected[list(binding.labels)].to_numpy().tolist():
         raise InputError("its parameters are not those that were saved.")
-    kind = {"Fit": Fit}[tree.attrs["kind"]]
+    kind: Any = {"Fit": Fit, "Posterior": Posterior}[tree.attrs["kind"]]
     kinds, state = get_type_hints(kind), json.loads(tree.attrs["state"])
     result = kind(binding, **{k: _join(v, tree["arrays"], kinds[k]) for k, v in state.items()})
     if not np.allclose(_coefficients(result)["coefficient"], expected["coefficient"]):

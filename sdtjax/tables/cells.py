@@ -3,12 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
+from unicodedata import normalize
 
 import numpy as np
 
 # Missing in any column. The others may be real labels ("None" as a kind of feedback), and are
 # missing only among numbers or choices.
-BLANKS = frozenset({"", "na", "nan", "n/a", "#n/a", "#null!", "<na>"})
+_SPREADSHEET_ERRORS = {"#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+BLANKS = frozenset({"", "na", "nan", "n/a", "<na>", *_SPREADSHEET_ERRORS})
 NO_VALUE = BLANKS | {"none", "null", "undefined", ".", "-", "--", "[]"}
 
 _PLAIN = re.compile(r"[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)")
@@ -17,6 +19,8 @@ _GROUPED = {
     for mark, other in (",.", ".,")
 }
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+# The minus sign, and the full-width forms that East Asian keyboards type.
+_AS_ASCII = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 
@@ -30,11 +34,17 @@ class AmbiguousNumber(ValueError):
 
 def fold(text: object) -> str:
     """A name or a word without its case, spaces, hyphens and underscores."""
-    return re.sub(r"[\s_\-\ufeff]", "", str(text)).casefold()
+    return re.sub(r"[\s_\-\ufeff]", "", tidy(text))
+
+
+def composed(cell: object) -> str:
+    """A cell's text, with one spelling for each accented letter: macOS writes another."""
+    return normalize("NFC", str(cell).strip())
 
 
 def tidy(cell: object) -> str:
-    return str(cell).strip().casefold().replace("\u2212", "-")
+    text = composed(cell).casefold()
+    return text if text.isascii() else text.translate(_AS_ASCII)
 
 
 def as_number(cell: str, decimal: str = ".") -> float | None:

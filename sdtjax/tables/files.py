@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sdtjax.errors import InputError, suggest
-from sdtjax.tables.cells import BLANKS, AmbiguousNumber, as_numbers, fold, tidy
+from sdtjax.tables.cells import BLANKS, AmbiguousNumber, as_numbers, composed, fold, tidy
 from sdtjax.tables.limits import MAX_FILE_BYTES
 
 FilePath = str | os.PathLike[str]
@@ -171,7 +171,7 @@ def _unique_names(header: list[str]) -> list[str]:
     seen: Counter[str] = Counter()
     names = []
     for index, cell in enumerate(header):
-        name = cell.strip() or f"Unnamed: {index}"
+        name = composed(cell) or f"Unnamed: {index}"
         names.append(f"{name}.{seen[name]}" if seen[name] else name)
         seen[name] += 1
     return names
@@ -193,5 +193,5 @@ def _typed(cells: np.ndarray, decimal: str | None) -> Any:
             return values[codes]
         if np.abs(values).max() < 2**53:  # longer ones are identifiers, which rounding would merge
             return values.astype(np.int64)[codes]
-    text = [None if w in BLANKS else cell.strip() for cell, w in zip(distinct, words, strict=True)]
+    text = [None if w in BLANKS else composed(x) for x, w in zip(distinct, words, strict=True)]
     return np.array(text, dtype=object)[codes]

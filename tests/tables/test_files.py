@@ -118,3 +118,11 @@ def test_files_that_hold_no_table(name, content, message, tmp_path):
 def test_a_missing_file(tmp_path):
     with pytest.raises(InputError, match="no such file"):
         tables.read_file(tmp_path / "gone.csv")
+
+
+def test_one_name_in_two_unicode_spellings_is_one_subject(tmp_path):
+    file = tmp_path / "accents.csv"
+    file.write_text("sujet,rt\nZo\u00eb,\uff10\uff0e\uff15\nZoe\u0308,#DIV/0!\n", encoding="utf-8")
+    table = tables.read_file(file)
+    assert table["sujet"].tolist() == ["Zo\u00eb"] * 2
+    assert table["rt"].fillna(-1).tolist() == [0.5, -1]
