@@ -57,5 +57,5 @@ def test_the_manual_lists_every_option_of_the_command_line():
 
     commands = get_command(app).commands.values()
     options = {name for each in commands for option in each.params for name in option.opts}
-    documented = set(re.findall(r"--[a-z-]+", text_of(ROOT / "docs" / "command-line.md")))
+    documented = set(re.findall(r"--[a-z][a-z-]*", text_of(ROOT / "docs" / "command-line.md")))
     assert {name for name in options if name.startswith("--")} == documented - {"--help"}
