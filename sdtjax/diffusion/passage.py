@@ -13,6 +13,7 @@ from jax import Array
 
 from sdtjax.numerics.normal import log_above
 from sdtjax.numerics.polynomials import sin_pi
+from sdtjax.numerics.roots import inverse_sqrt
 
 _SWITCH = 2 / math.pi
 
@@ -55,7 +56,7 @@ def distribution(passage: Passage, images: int) -> Array:
     side = np.tile([1.0, -1.0], images).reshape(index.shape)
     image = index * a + jnp.where(index % 2, a - distance, distance)
     tilt = distance - side * image
-    z = (image - side * (v + tilt * variance) * t) * jax.lax.rsqrt(t * (1 + variance * t))
+    z = (image - side * (v + tilt * variance) * t) * inverse_sqrt(t * (1 + variance * t))
     terms = jnp.exp(tilt * (v + tilt * variance / 2) + log_above(z))
     return jnp.sum((-1.0) ** index * terms, axis=0)
 

@@ -20,7 +20,7 @@ from sdtjax.diffusion.two_stage import (
 )
 from sdtjax.numerics.normal import TINY
 from sdtjax.numerics.polynomials import sin_pi
-from sdtjax.numerics.roots import increasing_root
+from sdtjax.numerics.roots import increasing_root, inverse_sqrt
 from sdtjax.numerics.rowwise import floats
 
 # With boundaries 1 apart: images before _SWITCH, modes after it, each to machine precision.
@@ -136,7 +136,7 @@ def _standard_time(level: Array, drift: Array, distance: Array) -> Array:
         beyond = jnp.maximum(jnp.where(early, left, running), TINY)
         logit = jnp.log(below / beyond)
         slope = t * jnp.exp(log_density(passage)) * total / (below * beyond)
-        return jnp.arcsinh(logit) - target, slope * jax.lax.rsqrt(1 + logit**2)
+        return jnp.arcsinh(logit) - target, slope * inverse_sqrt(1 + logit**2)
 
     typical = distance**2 / (1 + drift * distance + distance * 2)
     return jnp.exp(increasing_root(excess, jnp.log(typical) + target / 2, reach=30.0))

@@ -16,6 +16,7 @@ from sdtjax.diffusion.passage import Passage, drift_given_decision, log_density
 from sdtjax.diffusion.process import Process, log_average
 from sdtjax.errors import InputError
 from sdtjax.numerics.normal import FAR, log_between
+from sdtjax.numerics.roots import inverse_sqrt
 from sdtjax.numerics.rowwise import floats, unless_zero
 
 Origin = Literal["middle", "start"]
@@ -107,7 +108,8 @@ def confidence_evidence(
         mean = weight * mean + (1 - weight) * drift * total
         variance = weight**2 * variance + (1 - weight) ** 2 * total * (svis**2 + sigvis**2 * total)
     penalty = 1.0 if stage.lam is None else jnp.exp(-stage.lam * jnp.log(total))
-    return mean * penalty, jnp.sqrt(variance + 1e-30) * penalty
+    variance = variance + 1e-30
+    return mean * penalty, variance * inverse_sqrt(variance) * penalty
 
 
 def rating_limits(rating: Array, criteria: Array) -> tuple[Array, Array]:

@@ -5,6 +5,8 @@ is normal with SD `sv`, `w` is uniform with range `sw`, and the non-decision tim
 [`t0`, `t0 + st0`]. `choice` is 1 for the upper boundary and 0 for the lower.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -109,8 +111,8 @@ def cdf(rt: Array, choice: Array, process: Process, only: Array | None = None) -
     return jnp.exp(log_average(log_distribution, rt, choice, process, None, 2 * _IMAGES, only))
 
 
-def quadrature_times(choice: Array, process: Process) -> tuple[Array, Array]:
-    """Nodes and weights, on a new first axis, for integrals over the decision time."""
+def quadrature_times(choice: Array, process: Process, latest: Any = jnp.inf) -> tuple[Array, Array]:
+    """Nodes and weights, on a new first axis, for integrals over the decision time to `latest`."""
     shape = jnp.broadcast_shapes(*map(jnp.shape, jax.tree.leaves((choice, process))))
     nodes, weights = (each.reshape(-1, *[1] * len(shape)) for each in unit_rule(_MEAN_NODES))
     share = jnp.where(choice > 0, 1 - process.w, process.w)
@@ -118,7 +120,9 @@ def quadrature_times(choice: Array, process: Process) -> tuple[Array, Array]:
         share = jnp.maximum(share - process.sw / 2, share / 100)
     distance = share * process.a
     earliest = distance**2 / (60 + 4 * distance * (jnp.abs(process.v) + 5 * process.sv))
-    span = jnp.log(_SETTLED * process.a**2 / earliest)
+    last = jnp.clip(latest, 1e-9, _SETTLED * process.a**2)
+    earliest = jnp.minimum(earliest, last / 2)
+    span = jnp.log(last / earliest)
     t = earliest * jnp.exp(span * nodes)
     return t, weights * span * t
 

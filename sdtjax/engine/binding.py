@@ -217,7 +217,7 @@ def bind(model: Model, table: Any, by: Factor = (), design: Named | None = None)
         raise InputError(f"by= cannot use {min(forbidden)}, which is a response.")
     data = _screen(family, data, [*by, *model.columns()])
     table = usable(data)
-    family = family.bind(table, {**(design or {}), **model.named()})
+    family = family.bind(table, {**model.named(), **(design or {})})
 
     fixed, terms, blocks, group_terms, offset = {}, {}, [], [], 0
     for parameter in family.parameters():

@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from html import escape
+from typing import TypeAlias
 
 import pandas as pd
 
-Block = str | pd.DataFrame
+Block: TypeAlias = str | pd.DataFrame
 
 _MOST_ROWS = 120
 

@@ -16,6 +16,7 @@ from sdtjax.numerics.sweep import sweep
 
 # A direction is flat if its information is below this share of its coordinates' own, or of 100.
 _FLAT = 1e-6
+_NEAR_LIMIT = 3.0
 _STATIONARY = 1e-3  # twice the gain in log likelihood that a Newton step may still promise
 
 
@@ -57,9 +58,9 @@ def estimate(layout: Layout, shared: tuple[Constants, Any], rows: Rows) -> Estim
     distance, precision = jnp.abs(found.point - nearest), jnp.diag(information)
     bound = (distance < 1e-4) & (distance**2 * precision < 1e-4)
     inward = jnp.where(nearest == lower, gradient, -gradient)
-    # A limit of the search, unlike a bound of the model, must not be what holds an estimate.
-    closed = layout.each(lambda block: block.parameter.link.closed)
-    held = jnp.where(inward > 0, inward**2 < _STATIONARY * precision, closed | (inward > -1e-3))
+    held = (inward <= 0) | (inward**2 < _STATIONARY * precision)
+    # A limit of the search, unlike a bound of the model, is neared only on a slope without end.
+    runaway = ~layout.each(lambda block: block.parameter.link.closed) & (distance < _NEAR_LIMIT)
 
     # The information is exactly singular where the model is, which a differenced Hessian is not.
     scale = jax.lax.rsqrt(jnp.maximum(precision, 100.0))
@@ -72,7 +73,7 @@ def estimate(layout: Layout, shared: tuple[Constants, Any], rows: Rows) -> Estim
     converged = (
         jnp.isfinite(loglik)
         & (n > layout.size)
-        & jnp.all((concave == free) & (held | ~bound))
+        & jnp.all((concave == free) & (held | ~bound) & ~runaway)
         & (gradient @ point_covariance @ gradient < _STATIONARY)
     )
 

@@ -22,7 +22,8 @@ from sdtjax.errors import check_share
 _EXPLANATIONS = {
     Status.BOUND: "bound: the estimate is at the end of its range, and has no standard error.",
     Status.UNIDENTIFIED: (
-        "unidentified: other values fit these data as well. Fix the parameter, or share it."
+        "unidentified: other values fit these data as well, or a rate of 0 or 1 pushes it without "
+        "end. Fix the parameter, or share it."
     ),
 }
 

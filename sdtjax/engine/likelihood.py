@@ -1,13 +1,15 @@
 """The log likelihood of rows, with its gradient and information, at the solver's points."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from sdtjax.engine.family import Arrays, Categorical, Params
-from sdtjax.engine.layout import Constants, Layout
+from sdtjax.engine.layout import Constants, Layout, Values
 from sdtjax.engine.rows import Rows
 from sdtjax.engine.solver import Evaluation
 from sdtjax.numerics.normal import TINY
@@ -16,12 +18,35 @@ from sdtjax.numerics.rowwise import value_and_partials
 _IMPOSSIBLE = 1e-14  # below this, a probability's slope is rounding error
 
 
-def row_log_likelihood(layout: Layout, params: Params, rows: Rows) -> Array:
-    """Each row's part of the log likelihood, weight included."""
-    family, given = layout.family, rows.inputs.given
+def run_log_likelihood(layout: Layout, values: Values, constants: Constants, rows: Rows) -> Array:
+    """Each run's part of the log likelihood, for bundled rows."""
+    family, given, runs = layout.family, rows.inputs.given, len(rows.inputs.member)
+    params = layout.row_parameters(values, constants, rows.inputs)
+    params = {name: _each_row(own, len(rows.weight) // runs) for name, own in params.items()}
     if isinstance(family, Categorical):
-        return _multinomial(family.probabilities(params, given), rows)
-    return _weighted(family.log_prob(params, given, rows.response), rows.weight)
+        each = _multinomial(family.probabilities(params, given), rows)
+    else:
+        each = _weighted(family.log_prob(params, given, rows.response), rows.weight)
+    return each.reshape(runs, -1).sum(axis=1)
+
+
+def _each_row(value: Any, width: int) -> Any:
+    # A known zero stays known.
+    return value.repeat(width, axis=0) if isinstance(value, np.ndarray) else _repeat(value, width)
+
+
+@partial(jax.custom_vjp, nondiff_argnums=(1,))
+def _repeat(value: Array, width: int) -> Array:
+    return value.repeat(width, axis=0)
+
+
+def _sum_runs(width: int, _: None, slopes: Array) -> tuple[Array]:
+    """As a product: XLA would fuse a plain sum with the kernel, and then not vectorise either."""
+    runs = slopes.reshape(len(slopes) // width, width, *slopes.shape[1:])
+    return (jnp.einsum("rw...,w->r...", runs, jnp.ones(width)),)
+
+
+_repeat.defvjp(lambda value, width: (_repeat(value, width), None), _sum_runs)
 
 
 def _weighted(values: Array, weight: Array) -> Array:

@@ -50,16 +50,27 @@ def _to_gaps(x: Any) -> Any:
     return x.__array_namespace__().concat([x[..., :1], x[..., 1:] - x[..., :-1]], axis=-1)
 
 
-def _after_first(function: Callable, x: Any) -> Any:
-    return x.__array_namespace__().concat([x[..., :1], function(x[..., 1:])], axis=-1)
+def _is_middle(x: Any) -> np.ndarray:
+    return np.arange(x.shape[-1]) == (x.shape[-1] - 1) // 2
 
 
-def _from_log_gaps(x: Any) -> Any:
-    return _from_gaps(_after_first(_exp, x))
+def _outward(length: int) -> np.ndarray:
+    """The matrix that gives ascending values from the middle one and the gaps away from it."""
+    middle, (value, part) = (length - 1) // 2, np.indices((length, length))
+    below, above = (value <= part) & (part < middle), (middle < part) & (part <= value)
+    return 1.0 * (above | (part == middle)) - below
 
 
-def _to_log_gaps(x: Any) -> Any:
-    return _after_first(_log, _to_gaps(x))
+def _from_middle(x: Any) -> Any:
+    xp, is_middle = x.__array_namespace__(), _is_middle(x)
+    parts = xp.where(is_middle, x, xp.exp(x * ~is_middle))
+    return (parts[..., None, :] * _outward(x.shape[-1])).sum(-1)
+
+
+def _to_middle(x: Any) -> Any:
+    xp, is_middle = x.__array_namespace__(), _is_middle(x)
+    parts = (x[..., None, :] * np.linalg.inv(_outward(x.shape[-1])).round()).sum(-1)
+    return xp.where(is_middle, parts, xp.log(xp.where(is_middle, 1.0, parts)))
 
 
 def _from_log_steps(x: Any) -> Any:
@@ -109,6 +120,16 @@ class Link:
             return _NATURAL
         return self.formula if self.search == _SHARE else self.search
 
+    def anchor(self, length: int) -> int:
+        """Which element of an ordered vector is a place, while the others are gaps."""
+        return (length - 1) // 2 if self.lower < 0 else 0
+
+    def from_parts(self, length: int) -> np.ndarray:
+        """The matrix that gives a vector's values from its anchor and gaps, if it is ordered."""
+        if not self.ordered:
+            return np.eye(length)
+        return _outward(length) if self.lower < 0 else np.tri(length)
+
     def search_bounds(self, length: int) -> tuple[np.ndarray, np.ndarray]:
         lower, upper = np.full(length, self.search.lower), np.full(length, self.search.upper)
         if self.ordered and self.lower < 0:
@@ -145,5 +166,6 @@ SHARE = Link(_LOGIT, _SHARE, 0, 1)
 # An SD or a range enters the likelihood through its square, whose slope at 0 is not zero.
 SPREAD = Link(_LOG, Scale("square", _root, _square, _NEAR_ZERO), 0)
 SPREAD_SHARE = Link(_LOGIT, Scale("square", _root, _square, _NEAR_ZERO, 1 - 1e-9), 0, 1)
-ORDERED = Link(Scale("first, then log gaps", _from_log_gaps, _to_log_gaps), _GAPS, ordered=True)
+# Outer ratings often go unused. Measured from the middle, their gaps then move nothing else.
+ORDERED = Link(Scale("middle, log gaps", _from_middle, _to_middle), _GAPS, ordered=True)
 POSITIVE_ORDERED = Link(Scale("log gaps", _from_log_steps, _to_log_steps), _GAPS, 0, ordered=True)

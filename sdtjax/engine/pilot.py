@@ -1,7 +1,7 @@
 """A Laplace approximation to the posterior, which gives the sampler its start and its scales.
 
 Scoring steps find the mode of the coefficients and group effects, and between them EM steps update
-the effects' covariance. The largest factor is eliminated level by level, so the cost is linear in it.
+the effects' covariance. The largest factor is eliminated level by level, at a linear cost.
 """
 
 from __future__ import annotations
@@ -26,7 +26,7 @@ from sdtjax.errors import InputError
 from sdtjax.numerics import correlation
 from sdtjax.numerics.rowwise import value_and_partials
 
-_MOST_STEPS, _SETTLED = 60, 0.02
+_TRIAL_STEPS, _MOST_STEPS, _SETTLED = 10, 60, 0.02
 
 
 class Laplace(NamedTuple):
@@ -57,18 +57,20 @@ def laplace(binding: Binding, target: Target, data: Data) -> Laplace:
     elements, layout = target.population.elements, binding.layout
     usual = [np.diag((0.4 * large_spreads(term)) ** 2) for term in binding.group_terms]
     observations = jax.device_put(data._replace(rows=_observations(layout, data.rows)))
-    found = []
+    climb, found = partial(_climb, target, observations, usual), []
     for point in np.asarray(_starts(layout, data.constants, data.rows)):
         coefficients = layout.coefficients(point, data.constants)
         with np.errstate(all="ignore"):
             free = elements.unbound(target.population.numbers(coefficients, data.mixing))
-        found += _climb(target, observations, np.r_[free, np.zeros(sum(target.sizes[3:]))], usual)
+        x = np.r_[free, np.zeros(sum(target.sizes[3:]))]
+        found += climb(x, usual, _TRIAL_STEPS)
     if not found:
         raise InputError(
             "Some responses are impossible under the fixed values and the priors, so there is "
             "nothing to sample. Free the fixed parameters, or widen the priors."
         )
-    return _summarise(target, *max(found, key=lambda each: each[0])[1:])
+    _, x, _, covariances = max(found, key=lambda each: each[0])
+    return _summarise(target, *climb(x, covariances, _MOST_STEPS)[0][1:])
 
 
 @partial(jax.jit, static_argnums=0)
@@ -84,8 +86,15 @@ def _observations(layout: Layout, rows: Rows) -> Rows:
     return Rows(take(rows.inputs, row), outcome, rows.response[row, outcome])
 
 
-def _climb(target: Target, data: Data, x: np.ndarray, usual: list[np.ndarray]) -> list[tuple]:
-    """The evidence, mode, quadratic and each term's covariance; or nothing from a hopeless start."""
+def _climb(
+    target: Target,
+    data: Data,
+    usual: list[np.ndarray],
+    x: np.ndarray,
+    covariances: list[np.ndarray],
+    steps: int,
+) -> list[tuple]:
+    """The evidence, mode, quadratic and terms' covariances; or nothing from a hopeless start."""
 
     def expand(x: np.ndarray) -> _Quadratic:
         return jax.device_get(_expand(target, data, x))
@@ -95,11 +104,11 @@ def _climb(target: Target, data: Data, x: np.ndarray, usual: list[np.ndarray]) -
         value = quadratic.value - sum(np.sum(b @ precision * b) for b, precision in pairs) / 2
         return value if np.isfinite(value + quadratic.gradient.sum()) else -np.inf
 
-    covariances, quadratic, length = usual, expand(x), 1.0
+    quadratic, length = expand(x), 1.0
     if height(x, quadratic) == -np.inf:
         return []
     solved = _solve(target, x, quadratic, covariances)
-    for _ in range(_MOST_STEPS):
+    for _ in range(steps):
         moved = x + length * solved.step
         tried = expand(moved)
         if height(moved, tried) < height(x, quadratic) - 1e-9:

@@ -113,7 +113,7 @@ class Population:
 
         def part(block: Block) -> Any:
             own, link = block.of(numbers), block.parameter.link
-            natural = (own[..., None, :] * np.tri(block.length)).sum(-1) if link.ordered else own
+            natural = own @ link.from_parts(block.length).T if link.ordered else own
             if block.natural:
                 return natural
             if block.name in self.centred:
@@ -132,8 +132,7 @@ class Population:
             if not block.natural:
                 own = np.linalg.solve(mixing[block.name], own)
                 own[:levels] = link.formula.to_natural(own[:levels])
-            if link.ordered:
-                own[:levels] = np.diff(own[:levels], prepend=0)
+            own[:levels] = np.linalg.solve(link.from_parts(block.length), own[:levels].T).T
             return own
 
         return self.layout.join(part, coefficients)
@@ -200,7 +199,7 @@ class _Choice:
         if not link.ordered:
             return [first] * length
         gap = self._pick([f"{name}.gap"], term, parameter.gap_prior, _POSITIVE)
-        return [first, *[gap] * (length - 1)]
+        return [first if k == link.anchor(length) else gap for k in range(length)]
 
     def slope(self, parameter: Parameter, term: str, sd: float) -> Row:
         names = [f"{parameter.name}.{term}", f"{parameter.name}.slope"]

@@ -24,7 +24,7 @@ from sdtjax.engine.terms import quantities
 from sdtjax.engine.transport import Draws
 from sdtjax.errors import InputError, check_share, suggest
 
-_MOST_R_HAT, _LEAST_ESS, _MOST_DIVERGENT = 1.01, 400, 0.001
+_MOST_R_HAT, _LEAST_ESS, MOST_DIVERGENT = 1.01, 400, 0.001
 _NUMBERS_AT_ONCE, _MOST_POINTWISE = 2**23, 500_000_000
 
 
@@ -210,7 +210,7 @@ def _problems(stats: Any) -> list[str]:
             f"Some estimates rest on only {stats['ess']:.0f} effective draws, and intervals need "
             f"{_LEAST_ESS}. Raise draws=."
         )
-    if stats["divergences"] > _MOST_DIVERGENT * stats["draws"]:
+    if stats["divergences"] > MOST_DIVERGENT * stats["draws"]:
         problems.append(
             f"{stats['divergences']} draws diverged, so part of the posterior may be missing. "
             "Pass target_accept=0.97, or narrow the priors."

@@ -8,6 +8,8 @@ import pandas as pd
 
 from sdtjax.engine.layout import Inputs
 
+_RUNS, _MOST_PADDING = (64, 32, 16, 8, 4, 1), 0.15
+
 
 class Rows(NamedTuple):
     inputs: Inputs
@@ -58,3 +60,21 @@ def gather(rows: Rows, index: np.ndarray, real: np.ndarray) -> Rows:
     """The rows at `index`, of any shape, with no weight where `real` is false."""
     chosen = take(rows, index)
     return chosen._replace(weight=chosen.weight * real)
+
+
+def bundle(rows: Rows) -> Rows:
+    """Equal runs of rows that share their parameters, which are then worked out once for each run.
+
+    `given`, the response and the weight keep one entry for each row, and other inputs get one for
+    each run. Runs are as long as they can be with little padding.
+    """
+    shared = rows.inputs._replace(given={})
+    cell = distinct(shared)[0]
+    sizes, order = np.bincount(cell), np.argsort(cell, kind="stable")
+    width = next(w for w in _RUNS if (-sizes % w).sum() <= _MOST_PADDING * len(cell))
+    padded = sizes + -sizes % width
+    owner = np.arange(len(sizes)).repeat(padded)
+    place = np.arange(len(owner)) - (np.cumsum(padded) - padded)[owner]
+    index = order[(np.cumsum(sizes) - sizes)[owner] + np.minimum(place, sizes[owner] - 1)]
+    each = gather(rows, index, place < sizes[owner])
+    return each._replace(inputs=take(shared, index[::width])._replace(given=each.inputs.given))

@@ -149,20 +149,30 @@ def block_values(binding: Binding, block: Block, value: Any) -> np.ndarray:
     elif isinstance(value, Mapping):
         value = _in_order(block.name, labels, value)
     elif np.ndim(value) <= (parameter.length is not None):
-        own = check_value(parameter, value)
-        if block.natural:
-            return np.tile(own, (block.columns, 1))
-        constant = binding.constants.basis[block.name] @ binding.constants.unit[block.name]
-        with np.errstate(divide="ignore"):
-            linked = parameter.link.formula.from_natural(own).clip(-40, 40)
-        return np.outer(constant.round(12), linked)
+        return _everywhere(binding, block, value)
+    return _by_term(block, labels, value)
+
+
+def _everywhere(binding: Binding, block: Block, value: Any) -> np.ndarray:
+    """One natural value for every row, or else the coefficient of a lone slope."""
+    parameter, terms = block.parameter, binding.terms[block.name]
+    if block.natural:
+        return np.tile(check_value(parameter, value), (block.columns, 1))
+    constant = binding.constants.basis[block.name] @ binding.constants.unit[block.name]
+    if not np.allclose(terms.learned @ constant, 1):
+        return _by_term(block, terms.labels, [value] * (1 if np.any(value) else block.columns))
+    with np.errstate(divide="ignore"):
+        linked = parameter.link.formula.from_natural(check_value(parameter, value)).clip(-40, 40)
+    return np.outer(constant.round(12), linked)
+
+
+def _by_term(block: Block, labels: list[str], value: Any) -> np.ndarray:
     if len(value) != block.columns:
         raise InputError(
-            f"{block.name} needs one value, or one for each of {', '.join(labels)}, "
-            f"but got {len(value)}."
+            f"{block.name} needs a value for each of {', '.join(labels)}, but got {len(value)}."
         )
     if block.natural:
-        return np.array([check_value(parameter, each) for each in value])
+        return np.array([check_value(block.parameter, each) for each in value])
     return np.asarray(value, float).reshape(block.columns, block.length)
 
 

@@ -19,10 +19,11 @@ from jax.scipy.linalg import block_diag
 from sdtjax.engine.binding import Binding
 from sdtjax.engine.family import Arrays
 from sdtjax.engine.layout import Constants, Values
-from sdtjax.engine.likelihood import row_log_likelihood
+from sdtjax.engine.likelihood import run_log_likelihood
 from sdtjax.engine.population import Elements, Population, Priors
 from sdtjax.engine.rows import Rows
 from sdtjax.numerics import correlation
+from sdtjax.numerics.roots import inverse_sqrt
 
 
 class Factor(NamedTuple):
@@ -102,8 +103,8 @@ class Target:
             found |= dict(zip(factor.terms, parts, strict=True))
         return tuple(found[k].reshape(-1, *shape[1:]) for k, shape in enumerate(self.shapes))
 
-    def unpack(self, data: Data, position: Array) -> tuple[Draws, Array]:
-        """The model's values at `position`, and the log prior density there."""
+    def unpack(self, data: Data, position: Array) -> tuple[Draws, Array, Array]:
+        """The values at `position`, the log prior there, and the last factor's part of it by level."""
         free, free_sds, free_correlations, *units = split(position, self.sizes)
         elements, sds = self.population.elements, self.spreads.bound(free_sds)[0]
         log_prior = elements.log_prior(free) + self.spreads.log_prior(free_sds)
@@ -116,22 +117,30 @@ class Target:
                 log_prior += correlation.log_prior(own, width)
                 correlations.append((root @ root.T)[np.tril_indices(width, -1)])
             roots.append(sd[:, None] * root)
-        earlier, effects = free, []
+        earlier, effects, by_level = free, [], jnp.zeros(0)
         for factor, guide, unit in zip(self.factors, data.guides, units, strict=True):
             root = block_diag(*[roots[k] for k in factor.terms])
-            own, log_density = _effects(guide, earlier, root, unit.reshape(factor.width, -1))
-            earlier, log_prior = jnp.concatenate([earlier, own.ravel()]), log_prior + log_density
+            own, by_level = _effects(guide, earlier, root, unit.reshape(factor.width, -1))
+            earlier, log_prior = jnp.concatenate([earlier, own.ravel()]), log_prior + by_level.sum()
             effects.append(own)
         coefficients = self.population.coefficients(elements.bound(free)[0], data.mixing)
         draws = Draws(coefficients, sds, jnp.concatenate(correlations), self.by_term(effects))
-        return draws, log_prior
+        return draws, log_prior, by_level
 
     def potential(self, data: Data, position: Array) -> Array:
         """Minus the log posterior density."""
-        layout, (draws, log_prior) = self.population.layout, self.unpack(data, position)
+        draws, log_prior, _ = self.unpack(data, position)
+        return -log_prior - self._run_log_likelihood(data, draws).sum()
+
+    def level_log_density(self, data: Data, position: Array) -> Array:
+        """The part of the log posterior that each level of the last factor has to itself."""
+        draws, _, by_level = self.unpack(data, position)
+        level = data.rows.inputs.levels[self.factors[-1].terms[0]]
+        return by_level.at[level].add(self._run_log_likelihood(data, draws))
+
+    def _run_log_likelihood(self, data: Data, draws: Draws) -> Array:
         values = Values(draws.coefficients[None], draws.effects)
-        params = layout.row_parameters(values, data.constants, data.rows.inputs)
-        return -log_prior - row_log_likelihood(layout, params, data.rows).sum()
+        return run_log_likelihood(self.population.layout, values, data.constants, data.rows)
 
 
 def split(vector: Any, sizes: list[int]) -> list[Any]:
@@ -140,7 +149,7 @@ def split(vector: Any, sizes: list[int]) -> list[Any]:
 
 
 def _effects(guide: Guide, earlier: Array, root: Array, unit: Array) -> tuple[Array, Array]:
-    """Effects [levels, width] with covariance root root', and their log prior in `unit`."""
+    """Effects [levels, width] with covariance root root', and each level's log prior in `unit`."""
     width = len(root)
     half = jnp.tensordot(root.T, guide.precision, 1).swapaxes(0, 1)
     matrix = jnp.tensordot(root.T, half, 1) + np.eye(width)[..., None]
@@ -148,13 +157,13 @@ def _effects(guide: Guide, earlier: Array, root: Array, unit: Array) -> tuple[Ar
     # Cholesky's method by hand: a library call for each level would cost more than the likelihood.
     steps, log_slope = [], jnp.zeros(())
     for k in range(width):
-        scale = matrix[0, 0] ** -0.5
+        scale = inverse_sqrt(matrix[0, 0])
         column, solved = matrix[1:, 0] * scale, pull[0] * scale
         matrix, pull = matrix[1:, 1:] - column[:, None] * column, pull[1:] - column * solved
         steps.append((scale, column, solved + unit[k]))
-        log_slope += jnp.log(scale).sum()
+        log_slope += jnp.log(scale)
     standard = jnp.zeros((0, unit.shape[1]))
     for scale, column, value in reversed(steps):
         first = (value - jnp.sum(column * standard, axis=0)) * scale
         standard = jnp.concatenate([first[None], standard])
-    return (root @ standard).T, log_slope - jnp.sum(standard**2) / 2
+    return (root @ standard).T, log_slope - jnp.sum(standard**2, axis=0) / 2

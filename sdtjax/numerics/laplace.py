@@ -10,6 +10,7 @@ from jax import Array
 
 from sdtjax.numerics import complexes
 from sdtjax.numerics.normal import TINY
+from sdtjax.numerics.roots import inverse_sqrt
 
 NODES = 12
 _VERTEX = math.sqrt(math.pi * NODES / 6)
@@ -26,10 +27,10 @@ def log_scaled_inverse(
     line through the saddle point. `transform` gets its nodes on a new first axis.
     """
     height = (np.arange(NODES) + 0.5).reshape(-1, *[1] * s.ndim) * _STEP
-    saddle = distance * jax.lax.rsqrt(s)
+    saddle = distance * inverse_sqrt(s)
     z = jax.lax.stop_gradient(jnp.maximum(_VERTEX, saddle)) + 1j * height
     q = complexes.sqrt(z * z * (1 / s) - 2 * decay)
     exponent = z * z * 0.5 - q * distance + saddle**2 / 2
     peak = jax.lax.stop_gradient(exponent.real[0])
     total = jnp.sum((complexes.exp(exponent - peak) * transform(q) * z).real, axis=0)
-    return peak + jnp.log(jnp.maximum(total * _STEP / math.pi * jax.lax.rsqrt(s), TINY))
+    return peak + jnp.log(jnp.maximum(total * _STEP / math.pi * inverse_sqrt(s), TINY))

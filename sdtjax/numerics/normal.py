@@ -43,8 +43,9 @@ def masses(edges: Array) -> Array:
 
 def _mills_ratio(z: Array) -> Array:
     """P(Z > z) / density(z), for z beyond _UNDERFLOW."""
-    x = 1 / (z * z)
-    return (1 - x * (1 - 3 * x * (1 - 5 * x * (1 - 7 * x * (1 - 9 * x))))) * jnp.sqrt(x)
+    inverse = 1 / z
+    x = inverse * inverse
+    return (1 - x * (1 - 3 * x * (1 - 5 * x * (1 - 7 * x * (1 - 9 * x))))) * inverse
 
 
 @jax.custom_jvp

@@ -10,6 +10,15 @@ _MOST_STEPS = 80
 _LAST_STEP = 1e-6  # Newton's method leaves an error near the square of its last step
 
 
+@jax.custom_jvp
+def inverse_sqrt(x: Array) -> Array:
+    """XLA turns 1 / sqrt(x) into rsqrt, which stops a whole loop from vectorising on many CPUs."""
+    return jnp.sqrt(1 / x)
+
+
+inverse_sqrt.defjvps(lambda change, value, _: -0.5 * value**3 * change)
+
+
 def increasing_root(
     value_and_slope: Callable[[Array], tuple[Array, Array]], start: Array, reach: float
 ) -> Array:

@@ -80,10 +80,12 @@ class TrialFamily(Family):
             table["correct"] = 1 - np.abs(choice - table["stimulus"].to_numpy(float))
         return table
 
-    def choice_shares(self, upper: Array, given: Arrays) -> Arrays:
-        if self.coding == "stimulus":
-            return {"p_upper": upper, "p_correct": 0.5 + given["side"] * (upper - 0.5)}
-        return {"p_correct" if self.coding == "accuracy" else "p_upper": upper}
+    def choice_shares(self, p: Array, given: Arrays) -> Arrays:
+        """From the probabilities [choice, rows]."""
+        shares = {"p_upper": p[1], "p_lower": p[0]}
+        if self.coding == "choice":
+            return shares
+        return {"p_correct": jnp.where(given.get("side", 1) > 0, p[1], p[0])} | shares
 
     def plot(self, observed: pd.DataFrame, predicted: pd.DataFrame, ax: Any, by: list[str]) -> Any:
         return diffusion.plot_fit(observed, predicted, ax, by)
@@ -97,6 +99,12 @@ def column(table: pd.DataFrame, role: str) -> np.ndarray:
             f'Name it when you read the trials, with {argument}="its name".'
         )
     return table[role].to_numpy(float)
+
+
+def log_fade(second_stage: Array) -> Array:
+    """Fades out a second stage under 1 ms, whose density may jump or grow without end at 0."""
+    ramp = jnp.clip(second_stage / 1e-3, 1e-6, 1)
+    return jnp.log(ramp**2 * (3 - 2 * ramp))
 
 
 def _room_for_range(w: Any) -> Any:
@@ -213,14 +221,19 @@ class Diffusion(TrialFamily):
         return {role: values.astype(float) for role, values in response.items()}
 
     def predict(self, params: Params, given: Arrays) -> Arrays:
-        """Shares and mean times, overall and by choice and rating, as if there were no deadline."""
+        """Shares of trials and mean times, by choice and rating, of responses that are in time."""
         process = self.process(params, given)
         undelayed = process._replace(t0=jnp.zeros(()), st0=None)
-        t, weights = wiener.quadrature_times(_BOTH_CHOICES, undelayed)
+        latest = given.get("deadline", jnp.inf) - process.t0
+        t, weights = wiener.quadrature_times(_BOTH_CHOICES, undelayed, latest)
+        rt = t + process.t0
+        if process.st0 is not None:
+            in_time = jnp.clip((latest - t) / (process.st0 + TINY), 0, 1)
+            weights, rt = weights * in_time, rt + in_time * process.st0 / 2
         mass = weights * jnp.exp(self.log_joint(params, given, t, _BOTH_CHOICES, undelayed))
-        rt = t + process.t0 + (0 if process.st0 is None else process.st0 / 2)
         p, timed = mass.sum(axis=1), (mass * rt).sum(axis=1)  # [rating, choice, row]
-        predicted = self.choice_shares(p[:, 1].sum(axis=0), given) | {"mean_rt": timed.sum((0, 1))}
+        predicted = self.choice_shares(p.sum(axis=0), given)
+        predicted["mean_rt"] = timed.sum(axis=(0, 1)) / p.sum(axis=(0, 1))
         if "deadline" in given:
             predicted["p_missed"] = self._survival(params, given)
         ratings, sides = range(len(p) if len(p) > 1 else 0), {"upper": 1, "lower": 0}

@@ -90,7 +90,7 @@ class Interrogation(TrialFamily, Categorical):
     def predict(self, params: Params, given: Arrays) -> Arrays:
         cells = self.probabilities(params, given).reshape(-1, 2, self.levels.count)
         ratings = cells.sum(axis=1).T if self.levels.count > 1 else ()
-        shares = self.choice_shares(cells[:, 1].sum(axis=1), given)
+        shares = self.choice_shares(cells.sum(axis=2).T, given)
         return shares | {f"p_rating_{k}": p for k, p in enumerate(ratings)}
 
     def start(self, given: Arrays, response: Array, weight: Array, fixed: Params) -> list[Params]:

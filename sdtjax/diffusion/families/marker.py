@@ -5,23 +5,25 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 from jax import Array
 
 from sdtjax.diffusion import marker
-from sdtjax.diffusion.families.base import Diffusion
+from sdtjax.diffusion.families.base import Diffusion, log_fade
 from sdtjax.diffusion.families.starts import delays, first_stage, rating_shares
 from sdtjax.diffusion.families.two_stage import TwoStage
+from sdtjax.diffusion.process import Process
 from sdtjax.engine.family import Arrays, Named, Parameter, Params
 from sdtjax.engine.links import NONNEGATIVE, ORDERED
 from sdtjax.engine.priors import log_normal, normal
 from sdtjax.errors import InputError
+from sdtjax.numerics.quadrature import unit_rule
 from sdtjax.tables.levels import Levels
 
-# With a marker at a / 2 the density has no bound as the stopping time nears 0: it fades out here.
-_GAP = 1e-3
+_MOST_GAPS = 7
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Marker(Diffusion):
         return (
             *(each for each in super().parameters() if each.name != "st0"),
             Parameter("tj", NONNEGATIVE, log_normal(0.2, 1), effect_sd=0.5),
-            Parameter("markers", ORDERED, normal(-0.5, 1), length=count, effect_sd=0.5),
+            Parameter("markers", ORDERED, normal(0.5, 0.75), length=count, effect_sd=0.5),
             Parameter("rates", NONNEGATIVE, log_normal(0.5, 1), length=count - 2),
         )
 
@@ -51,8 +53,22 @@ class Marker(Diffusion):
         s, process = response["confidence_rt"] - params["tj"], self.process(params, given)
         observed = response["rt"], response["choice"], response["rating"], s
         value = marker.logpdf(*observed, process, params["markers"], params["rates"], tabulate=True)
-        ramp = jnp.clip(s / _GAP, 1e-6, 1)
-        return value + jnp.log(ramp**2 * (3 - 2 * ramp))
+        return value + log_fade(s)
+
+    def log_joint(
+        self, params: Params, given: Arrays, t: Array, choice: Array, process: Process
+    ) -> Array:
+        """Integrated over the stopping time, which goes as u^4 so that short times are resolved."""
+        markers, rating = params["markers"], np.arange(self.levels.count, dtype=float)
+        longest = 8 * (markers[:, -1] - markers[:, 0]) ** 2
+        observed = t, choice, rating[:, None, None, None]
+
+        def add(total: Array, node: tuple[Array, Array]) -> tuple[Array, None]:
+            u, weight = node
+            value = marker.logpdf(*observed, longest * u**4, process, markers, params["rates"])
+            return total + weight * 4 * longest * u**3 * jnp.exp(value), None
+
+        return jnp.log(jax.lax.scan(add, jnp.zeros((len(rating), *t.shape)), unit_rule(64))[0])
 
     def draw(self, key: Array, params: Params, given: Arrays) -> Arrays:
         process = self.process(params, given)
@@ -65,14 +81,18 @@ class Marker(Diffusion):
         shares = rating_shares(response, weight, count)
         options, median = delays(response["confidence_rt"], answered, fixed)
         first = first_stage(given, response, weight, fixed)
+        gaps = np.arange(count) - np.arange(count - 1)[:, None] - 0.5
+        # Markers that leave one wide gap, then even ones, then even ones with earlier delays.
+        wide = gaps[np.unique(np.linspace(0, count - 2, _MOST_GAPS).round().astype(int))]
+        even = gaps[[(count - 1) // 2, (count - 1) // 4, count - 2, (count - 1) // 2]] / (count - 1)
+        shapes = [even[0], *(0.3 * np.sign(wide) + 0.25 * wide / (count - 1)), *even[1:]]
         starts: list[Params] = []
-        for index, place in enumerate((0.5, 0.3, 0.7, 0.1, 0.9, 0.5)):
-            own = 0 if index < 5 else 1
+        for index, shape in enumerate(shapes):
+            own = int(index == len(shapes) - 1)
             start, tj = first[own], options[own]
             half = fixed["a"][0] / 2 if "a" in fixed else start["a"] / 2
             width = 3.5 * jnp.sqrt(jnp.maximum(median - tj, 0.05 * median))
-            middle = min(int(place * (count - 1)), count - 2) + 0.5
-            markers = half + width * (np.arange(count) - middle) / (count - 1)
+            markers = half + width * shape
             rates = 4 * shares[1:-1] / (width * (shares[0] + shares[-1]))
             starts.append(start | {"tj": tj, "markers": markers, "rates": rates})
         return starts

@@ -11,7 +11,7 @@ import pandas as pd
 from jax import Array
 
 from sdtjax.diffusion import two_stage
-from sdtjax.diffusion.families.base import Diffusion, column
+from sdtjax.diffusion.families.base import Diffusion, column, log_fade
 from sdtjax.diffusion.families.starts import first_stage, quantiles, rating_shares, with_fixed
 from sdtjax.diffusion.passage import Passage
 from sdtjax.diffusion.process import Process
@@ -23,8 +23,6 @@ from sdtjax.engine.priors import beta, half_normal, log_normal, normal
 from sdtjax.numerics.normal import quantile
 from sdtjax.tables.levels import Levels
 from sdtjax.tables.reader import check_option
-
-_LEAST_TAU = 1e-6  # a rating made within tj of the choice rests on the evidence at the choice
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class TwoStage(Diffusion):
         return (
             *super().parameters(),
             tj if self.timing == "observed" else tau,
-            Parameter("criteria", ORDERED, normal(0, 2), None, self.levels.count - 1, "choice"),
+            Parameter("criteria", ORDERED, normal(1, 2), None, self.levels.count - 1, "choice"),
             Parameter("lam", NONNEGATIVE, half_normal(1), fixed=0, neutral=0, effect_sd=0.5),
             Parameter("v_ratio", prior=normal(1, 1), fixed=1, effect_sd=0.5),
         )
@@ -98,7 +96,7 @@ class TwoStage(Diffusion):
 
     def _tau(self, params: Params, given: Arrays) -> Array:
         if self.timing == "observed":
-            return jnp.maximum(given["confidence_rt"] - params["tj"], _LEAST_TAU)
+            return jnp.maximum(given["confidence_rt"] - params["tj"], 0)
         return params["tau"]
 
     def stage(self, params: Params, given: Arrays) -> SecondStage:
@@ -109,7 +107,12 @@ class TwoStage(Diffusion):
         rt, choice, rating = response["rt"], response["choice"], response["rating"]
         process, stage = self.process(params, given), self.stage(params, given)
         criteria = _criteria_of(params, choice)
-        return two_stage.logpdf(rt, choice, rating, criteria, process, stage, self.origin)
+        if self.timing != "observed":
+            return two_stage.logpdf(rt, choice, rating, criteria, process, stage, self.origin)
+        # A rating that came before tj had passed can only be a guess.
+        timed = stage._replace(tau=jnp.where(stage.tau > 0, stage.tau, -1.0))
+        value = two_stage.logpdf(rt, choice, rating, criteria, process, timed, self.origin)
+        return value + log_fade(stage.tau)
 
     def draw(self, key: Array, params: Params, given: Arrays) -> Arrays:
         process, stage = self.process(params, given), self.stage(params, given)
@@ -127,7 +130,7 @@ class TwoStage(Diffusion):
         z = quantile(jnp.cumsum(rating_shares(response, weight, self.levels.count))[:-1])
         typical = {}
         if self.timing == "observed":
-            early, typical["confidence_rt"] = quantiles(given["confidence_rt"], weight, [0.02, 0.5])
+            early, typical["confidence_rt"] = quantiles(given["confidence_rt"], weight, [0, 0.5])
         starts: list[Params] = []
         stages = zip(first_stage(given, response, weight, fixed), (0.5, 0.85, 0.2), strict=True)
         for start, share in stages:
