@@ -59,6 +59,10 @@ class Mixed(Sequential):
         object.__setattr__(self, "column", column)
         object.__setattr__(self, "rules", tuple((str(key), _name(rule)) for key, rule in pairs))
 
+    def describe(self) -> str:
+        stop = f", stop={self.stop}" if self.stop else ""
+        return f"Mixed({self.column!r}, {dict(self.rules)}{stop})"
+
     @property
     def conditions(self) -> tuple[str, ...]:
         return (*super().conditions, self.column)

@@ -43,8 +43,9 @@ class Sequential(LineupFamily):
 
     def bind(self, table: pd.DataFrame, named: Named) -> Self:
         # A design that places the suspect is taken to record the picked face too.
-        record = table.get("picked" if "response" in table else "position")
-        has_picks = record is not None and bool(record.notna().any())
+        record = _column(table, "picked" if "response" in table else "position")
+        is_sequence = self.is_sequential(table) & (table["size"].to_numpy() > 1)
+        has_picks = bool(np.isfinite(record[is_sequence]).any())
         bound = super().bind(table, named)
         if self.stop not in range(bound.levels.count):
             raise InputError(f"stop is a rating, from 0 to {bound.levels.count - 1}: {self.stop}.")
