@@ -14,7 +14,7 @@ from sdtjax.errors import InputError, suggest
 from sdtjax.tables import rating_labels, usable
 
 from .drawing import group_label
-from .source import By, Source, columns_named, has, is_fitted
+from .source import By, Source, columns_named, has, is_fitted, own_trials
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,7 +44,7 @@ class Comparison:
         cls, source: Source, predicted: pd.DataFrame | None, by: By, outcome: str | None = None
     ) -> Comparison:
         if is_fitted(source):
-            table = source.table
+            table = own_trials(source)
             predicted = source.predictive(draws=_DRAWS, seed=0) if predicted is None else predicted
         else:
             table = diffusion.read(source)

@@ -16,7 +16,7 @@ from sdtjax.errors import InputError, check_count
 from sdtjax.tables import usable
 
 from .diffusing import diffusion_family, parameters_and_given
-from .drawing import GUIDE, add_legend
+from .drawing import GUIDE
 from .source import columns_named
 
 if TYPE_CHECKING:
@@ -82,9 +82,8 @@ def plot_paths(
                 ax.axhline(level, **GUIDE).set_color(PALETTE[1 - choice])
         ax.plot([], [], **GUIDE, label=name)
     title = ", ".join(f"{name} = {value}" for name, value in (where or {}).items())
-    ax.set_title(literal(title), size="medium")
+    ax.legend(title=literal(title), frameon=False, fontsize="small", ncols=3, loc=(0, 1))
     ax.set(xlabel="Time of accumulation (s)", ylabel="Evidence", xlim=(0, None))
-    add_legend(ax, ())
     return ax
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from sdtjax.errors import InputError
 from sdtjax.tables import usable
 
-from .source import Source, complete, is_fitted
+from .source import Source, complete, is_fitted, own_trials
 
 Anchors = Mapping[float, float]
 
@@ -57,5 +57,5 @@ class Scale:
 
 def rated_trials(source: Source, trials: pd.DataFrame) -> pd.DataFrame:
     """The trials that show what the scale is: a fit's own, since it predicts bin means only."""
-    table = source.table if is_fitted(source) else trials
+    table = own_trials(source) if is_fitted(source) else trials
     return usable(complete(table, ["confidence"]))

@@ -20,6 +20,8 @@ class Fitted(Protocol):
 
     def predictive(self, draws: int, seed: int) -> pd.DataFrame: ...
 
+    def simulate(self) -> pd.DataFrame: ...
+
 
 Source: TypeAlias = pd.DataFrame | str | PathLike[str] | Fitted
 By = str | Sequence[str] | None
@@ -42,6 +44,12 @@ def trials_of(source: Source, draws: int, seed: int) -> pd.DataFrame:
     if draws < 2:
         raise InputError(f"draws is {draws}, but an interval needs at least 2.")
     return source.predictive(draws=draws, seed=seed)
+
+
+def own_trials(source: Fitted) -> pd.DataFrame:
+    """A result's data. A model at given values may have only a design: it simulates one study."""
+    table = source.table
+    return table if has(table, "choice") or has(table, "correct") else source.simulate()
 
 
 def has(trials: pd.DataFrame, column: str) -> bool:

@@ -3,8 +3,9 @@ import pandas as pd
 import pytest
 
 import sdtjax as sdt
-from sdtjax.diffusion import Marker, TwoStage, Wiener, plot_paths, sample_paths
+from sdtjax.diffusion import Marker, TwoStage, Wiener, marker_logpdf, plot_paths, sample_paths
 from sdtjax.errors import InputError
+from tests.agreement import log_time_rule
 
 DESIGN = pd.DataFrame({"stimulus": [0, 1]})
 FIRST = {"v": 0.8, "a": 1.4, "w": 0.4, "t0": 0.0, "sv": 0.5, "lapse": 0}
@@ -34,10 +35,13 @@ def test_markers_stop_paths_at_their_rates():
     rated = ends(sample_paths(scenario, {"stimulus": 1}, paths=500), 2)
     toward = ((rated["evidence"] - 0.7) * (2 * rated["choice"] - 1)).to_numpy()
     gaps = np.abs(toward[:, None] - MARKED["markers"])
-    exact = scenario.simulate(pd.DataFrame({"stimulus": [1] * 4000}))["rating"]
+    t, weights = (each.ravel() for each in log_time_rule([1e-4, 0.1, 30], 20))
+    rating, choice, rt, s = np.ix_(range(4), [0, 1], t, t)
+    params = {name: x for name, x in (FIRST | MARKED).items() if name != "lapse"}
+    exact = np.exp(marker_logpdf(rt, choice, rating, s, **params)).sum(axis=1) @ weights @ weights
     assert gaps.min(axis=1).max() < 0.15
     shares = np.bincount(gaps.argmin(axis=1)) / 500
-    np.testing.assert_allclose(shares, exact.value_counts(normalize=True).sort_index(), atol=0.06)
+    np.testing.assert_allclose(shares, exact, atol=0.06)
 
 
 @pytest.mark.parametrize(
