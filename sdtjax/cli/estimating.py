@@ -10,7 +10,7 @@ from sdtjax.cli.estimates_plot import plot_estimates
 from sdtjax.cli.folder import Folder
 from sdtjax.cli.modelling import build, read_for
 from sdtjax.cli.options import Modelling, Output, Reading, Sampling
-from sdtjax.cli.printing import show
+from sdtjax.cli.printing import announce, show
 from sdtjax.cli.report import Part, Picture, write_report
 from sdtjax.cli.status import Status
 from sdtjax.cli.summaries import data_sections
@@ -28,7 +28,9 @@ _GOODNESS = (
 
 def fit(file: str, modelling: Modelling, reading: Reading, output: Output, by: list[str]) -> int:
     folder, model = folder_for_fit(output), build(modelling)
-    result = model.fit(read_for(model, file, reading, by), by)
+    table = read_for(model, file, reading, by)
+    announce("Fitting")
+    result = model.fit(table, by)
     _show(result, output)
     if folder:
         write_fit(result, file, folder)
@@ -45,7 +47,9 @@ def sample(
 ) -> int:
     folder = Folder.of(output, [*_TABLES, "groups"], _FIGURES, "posterior.nc")
     model = build(modelling, priors)
-    result = model.sample(read_for(model, file, reading), **asdict(sampling))
+    table = read_for(model, file, reading)
+    announce("Sampling")
+    result = model.sample(table, **asdict(sampling))
     _show(result, output)
     if folder:
         result.save(folder.file("posterior.nc"))
@@ -95,10 +99,12 @@ def _write(result: Any, file: str, folder: Folder, parts: methods.Sections) -> N
     """`parts` add to the sections that a fit and a posterior share."""
     folder.write_tables(params=result.params, stats=result.stats, exclusions=result.exclusions)
     estimates = folder.write_figure("estimates", plot_estimates(result.params))
+    open_marks = " An open mark has none: see its status." * result.params["se"].hasnans
+    caption = f"Estimates and 95% intervals.{open_marks}"
     fixed = pd.DataFrame(methods.fixed_values(result.binding).items(), columns=["fixed", "at"])
     sections = data_sections(file, result.table, result.binding.predictors) | {
         "Model": [result.model.describe(), fixed],
-        "Estimates": [Picture(estimates, "Estimates and 95% intervals."), result.params],
+        "Estimates": [Picture(estimates, caption), result.params],
         "Diagnostics": [result.stats, *(result.problems() or ["Estimation converged."])],
         "Fit": [_write_predictions(result, folder)],
     }

@@ -17,6 +17,12 @@ def tell(*sentences: str) -> None:
         print(in_option_terms(sentence), file=sys.stderr)
 
 
+def announce(work: str) -> None:
+    """Compiling has no progress bar, so someone who is watching is told what the wait is for."""
+    if sys.stderr.isatty():
+        tell(f"{work}. A model that is new to this computer is compiled first.")
+
+
 def show(
     output: Output,
     blocks: Sequence[Block],

@@ -10,7 +10,7 @@ from sdtjax.cli import methods
 from sdtjax.cli.folder import Folder
 from sdtjax.cli.modelling import build, read_for
 from sdtjax.cli.options import AnyReading, Modelling, Output, Planning, items, number, pairs
-from sdtjax.cli.printing import show
+from sdtjax.cli.printing import announce, show
 from sdtjax.cli.report import Picture, write_report
 from sdtjax.cli.status import Status
 from sdtjax.engine.model import Model
@@ -45,6 +45,7 @@ def run(
         if truth is None and not priors:
             truth, source = _pilot_estimates(model, table, plan), "were the pilot's estimates"
         rows = _like(table, field, plan, seed)
+    announce("Simulating and fitting")
     study = recover(
         model, rows, truth, replications=plan.replications, seed=seed, folder=plan.checkpoints
     )
@@ -55,7 +56,7 @@ def run(
         folder.write_tables(**found, estimates=study.table)
         recovered = folder.write_figure("recovery", study.plot())
         tradeoffs = folder.write_figure("tradeoffs", study.plot_tradeoffs())
-        sections = {
+        sections: methods.Sections = {
             "Recovery": [*study.blocks(), Picture(recovered, "Estimates against true values.")],
             "Trade-offs": [Picture(tradeoffs, "Parameters whose errors correlate trade off.")],
         }
