@@ -15,12 +15,12 @@ from sdtjax.lineup.tally import (
     Positions,
     Tally,
     as_list,
-    check_lineup_model,
     count,
     is_result,
     ratio,
     tally,
 )
+from sdtjax.lineup.witness import Witness
 from sdtjax.tables.coding import add_note
 from sdtjax.tables.ratings import Bins, Scale, parse_bins, quantile_edges
 
@@ -125,12 +125,11 @@ def rac(
 
     A `Witness` is simulated in `draws` studies (40), so its intervals are for a study of that size.
     """
-    if is_result(data):
-        check_lineup_model(data)
+    if isinstance(data, Witness):
         draws = _SIMULATED_STUDIES if draws is None else draws
         data = data.predictive(draws, seed) if draws else data.simulate(seed=seed, guesses=False)
-    table = read(data)
-    if "rt" not in table:
+    table = None if is_result(data) else read(data)
+    if table is None or "rt" not in table:
         raise InputError(
             "This needs the time of each ID. Pass rt= to `read`, or give a Witness whose model of "
             "faces has times."

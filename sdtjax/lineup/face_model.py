@@ -27,7 +27,7 @@ from sdtjax.lineup.tally import check_columns, ratio
 from sdtjax.tables.levels import Levels
 
 _FACE_ROLES = ("stimulus", "face", "is_suspect")
-_UNRATED = Levels(1, ("any",), (1.0,), {"bins": 1})
+_UNRATED = Levels(1, ("any",), (1.0,))
 
 
 @dataclass(frozen=True, eq=False)

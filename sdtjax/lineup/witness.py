@@ -198,13 +198,13 @@ def _balanced(source: FaceModel, size: int | None) -> pd.DataFrame:
 def _with_settings(design: pd.DataFrame, settings: dict[str, Any]) -> pd.DataFrame:
     """Each lineup at each value of the settings. Another size spreads the suspect evenly."""
     settings = {name: np.atleast_1d(value).tolist() for name, value in settings.items()}
-    for name in ("size", "position"):
-        for value in settings.get(name, ()):
-            check_count(name, value)
-    positions = settings.pop("position", None)
     for name, values in settings.items():
         if not values:
             raise InputError(f"{name} needs a value, or a list of them.")
+        for value in values if name in ("size", "position") else ():
+            check_count(name, value)
+    positions = settings.pop("position", None)
+    for name, values in settings.items():
         design = _pooled(design, name).merge(pd.DataFrame({name: values}), how="cross")
     if positions is not None:
         # All IDs over the size is the false-ID rate only if the suspect may stand anywhere.

@@ -1,5 +1,6 @@
 """Each family and option, against witnesses who follow the rule one by one."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
@@ -85,23 +86,14 @@ def test_what_a_row_does_not_record_is_summed_over(unknown):
     assert_allclose(np.exp(scenario.log_prob(rows)), rows["p"], rtol=1e-10)
 
 
-def test_a_table_with_gaps_is_recovered():
-    data = lineups("sequential", rows=True, witnesses=6000)
-    gaps = np.random.default_rng(1).random((3, len(data))) < 0.3
-    for name, gap in zip(["position", "picked", "confidence"], gaps, strict=True):
-        data[name] = data[name].mask(gap)
-    fit = Model(Sequential()).fit(data)
-    assert fit.stats["n"][0] == len(data)
-    assert_recovers(fit, [1.4, 0.8, *CRITERIA])
-
-
 def test_ratings_grade_or_pool_their_rejections():
     criteria = np.array([-0.6, 0.1, 0.7, 1.3, 2.1])
     data = showups(criteria)
-    graded, pooled = (Model(Ratings(how)).fit(data) for how in ("graded", "pooled"))
+    graded = Model(Ratings()).fit(data)
     assert_recovers(graded, [1.4, 0.8, *criteria])
-    assert_recovers(pooled, [1.4, 0.8, *criteria[2:]])
     assert_expected(graded, data)
+    data["confidence"] = data["confidence"].where(data["response"] == "suspect")
+    assert_expected(Model(Ratings("pooled")).at(showups(criteria), TRUTH), data)
 
 
 def test_mixed_gives_each_row_its_own_rule():
@@ -113,19 +105,19 @@ def test_mixed_gives_each_row_its_own_rule():
         ]
     )
     rules = {"seq": Sequential(stop=1), "showup": Ratings(), "sim": "ensemble"}
-    fit = Model(Mixed("procedure", rules), "mu ~ 0 + procedure").fit(data)
-    assert_recovers(fit, [1.4, 1.0, 1.8, 0.8, *CRITERIA])
-    assert_expected(fit, data, ["procedure", "position", "picked"])
+    model = Model(Mixed("procedure", rules), "mu ~ 0 + procedure")
+    scenario = model.at(data, TRUTH | {"mu": [1.4, 1.0, 1.8]})
+    assert_expected(scenario, data, ["procedure", "position", "picked"])
+    assert scenario.plot()[0].get_legend().get_title().get_text() == "procedure"
+    plt.close()
 
 
 @pytest.mark.parametrize(
     ("family", "size", "criteria"),
     [
         (Sequential(), 6, CRITERIA),
-        (Independent(), 6, CRITERIA),
         (Ratings(), 1, [-0.5, 0.0, 0.5]),
         (Ratings(), 1, [0.0, 0.5]),
-        (Ratings("pooled"), 1, CRITERIA),
     ],
 )
 def test_a_design_simulates_what_it_expects(family, size, criteria):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from sdtjax import Model, datasets, lineup, tables
-from sdtjax.lineup import Ensemble, Independent, Ratings, Sequential
+from sdtjax.lineup import Ensemble, Independent, Mixed, Ratings, Sequential
 
 BINS = [0, 20, 40, 60, 80, 100]
 
@@ -54,6 +54,24 @@ def test_seale_carlisles_simultaneous_lineups(data, family, estimates, loglik, d
     lineups = lineup.read(datasets.load("sealecarlisle2019_simultaneous"), [0, 60, 80, 100])
     assert len(tables.usable(lineups)) == 890
     assert_fit(Model(family).fit(lineups), estimates, loglik, digits)
+
+
+def test_horrys_simultaneous_and_sequential_lineups_in_one_fit(data):
+    lineups = lineup.read(
+        data / "horry2021_lineups.xlsx",
+        [0, 49, 69, 89, 100],
+        target_present="TargPresence",
+        response=["SusID", "FillerID", "NonID"],
+        size=6,
+    )
+    lineups["position"] = lineups["SusPos"].map({0: 2, 1: 5})
+    rules = Mixed("LineupType", {0: Independent(), 1: Sequential(), 2: Sequential()})
+    fit = Model(rules, "mu ~ 0 + C(LineupType)", "criteria ~ 0 + C(LineupType)").fit(lineups)
+    assert fit.converged
+    assert fit.goodness_of_fit()["p_g2"][0] > 0.05
+    tests = lineup.discriminability(fit).tests
+    assert len(tests) == 3
+    assert (tests["p"] > 0.05).all()
 
 
 def test_459_recognition_rocs_in_one_call(data):

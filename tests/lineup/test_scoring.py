@@ -80,3 +80,8 @@ def test_wilsons_first_ids(data):
     assert counts.sum(axis=1).tolist() == [3272, 3258]
     assert (counts.loc[True, "suspect"], counts.loc[False, "filler"]) == (1687, 2229)
     assert {"rt", "choice", "stimulus", "correct", "rating"} <= set(diffusion.read(faces))
+
+
+def test_faces_after_the_first_id_are_excluded():
+    faces = lineup.until_first_id(faces_from([[-1, 2, 3], [-1, -2, -3]], [3, 0]))
+    assert faces["excluded"].notna().tolist() == [False, False, True, False, False, False]

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from sdtjax import InputError, Model, lineup
 from sdtjax.lineup import Independent, Ratings, Sequential
-from tests.lineup.witnesses import CRITERIA, counts
+from tests.lineup.witnesses import CRITERIA, counts, showups
 
 MEASURES = ["d_prime", "d_a", "d_e"]
 VALUES = {"mu": 1.5, "sigma": 0.5, "criteria": CRITERIA}
@@ -32,9 +32,9 @@ def test_faces_that_share_parameters_share_a_row():
 
 
 def test_the_test_of_a_difference_agrees_with_the_delta_method():
-    groups = [counts(group="a"), counts(hits=(10, 15, 50), group="b")]
-    table = pd.concat(groups).assign(count=lambda x: 10 * x["count"])
-    fit = Model(Independent()).fit(table, by="group")
+    criteria = [-0.6, 0.1, 0.7, 1.3, 2.1]
+    table = pd.concat(showups(criteria, mu, witnesses=3000).assign(group=mu) for mu in (1.2, 1.5))
+    fit = Model(Ratings()).fit(table, by="group")
     exact = fit.derive(lambda p: d_a(p["mu"], p["sigma"]))
     result = lineup.discriminability(fit)
     assert_allclose(result.table["d_a"], exact["estimate"])

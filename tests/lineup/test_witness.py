@@ -108,6 +108,8 @@ def test_other_diffusion_models(family, values):
     assert lineups["rating"].nunique() == len(values.get("markers", [0]))
     assert_expected(witness, lineups, CELLS)
     assert_times(witness, lineups)
+    hits = lineups.query("target_present")["response"].eq("suspect").mean()
+    assert lineup.roc(witness).table["hit_rate"].max() == pytest.approx(hits, abs=0.03)
 
 
 @pytest.mark.parametrize(("rejections", "below"), [("pooled", []), ("graded", [-1, 0])])
@@ -161,6 +163,7 @@ def test_wilsons_faces_fit_with_defaults_and_score_their_lineups(data):
         (lambda w: lineup.roc(w.source.result), "Witness"),
         (lambda w: w.what_if(dedline=3), 'Did you mean "deadline"'),
         (lambda w: w.what_if(position=7), "beyond the size"),
+        (lambda w: w.what_if(position=[]), "needs a value"),
         (lambda w: w.what_if(size=0), "whole number"),
         (lambda w: w.what_if(lowest=5), "from -5 to 4"),
         (lambda w: w.what_if(a=-1), "above 0"),

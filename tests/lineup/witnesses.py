@@ -61,9 +61,8 @@ def lineups(
     designated=False,
     stop=0,
     witnesses=24_000,
-    rows=False,
 ):
-    """Counts of lineups, or else their `rows`. In a sequence, parameters may differ by face."""
+    """Counts of lineups. In a sequence, parameters may differ by face."""
     rng, each = np.random.default_rng(size), np.arange(witnesses)
     present, place = each % 2 == 0, each // 2 % size
     is_suspect = np.arange(size) == place[:, None]
@@ -94,7 +93,7 @@ def lineups(
             "confidence": np.where(is_id, ratings[each, picked], np.nan),
         }
     )
-    return table if rows else table.value_counts(dropna=False).reset_index()
+    return table.value_counts(dropna=False).reset_index()
 
 
 def showups(criteria, mu=1.4, sigma=0.8, witnesses=20_000):

@@ -32,8 +32,10 @@ class FaceByFace(Sequential):
         return tuple(dict.fromkeys(names))
 
     def read(self, table: Any, like: pd.DataFrame | None = None) -> pd.DataFrame:
-        lacks_confidence = isinstance(table, pd.DataFrame) and "confidence" not in table
-        return lineup.read(table, **({} if lacks_confidence else self.source.levels.bins))
+        if isinstance(table, pd.DataFrame) and "confidence" not in table:
+            return lineup.read(table)
+        levels = self.source.levels
+        return lineup.read(table, **levels.bins) if levels.count > 1 else lineup.read(table, 1)
 
     def unusable(self, table: pd.DataFrame) -> dict[str, Any]:
         check_columns(table, self.source.conditions)
