@@ -24,7 +24,6 @@ _DENSEST, _SPREAD = 1.2, 1.5
 _FIRST, _LAST = np.arcsinh((np.log([1e-5, 300]) - _DENSEST) / _SPREAD)
 GRID = Piecewise(_FIRST, _LAST, pieces=8, order=11)
 NODE_TIMES = np.exp(_DENSEST + _SPREAD * np.sinh(GRID.nodes))  # in units of 1 / decay
-_FEWEST_TABLES = 4
 
 
 class Markers(NamedTuple):
@@ -161,7 +160,7 @@ def take(markers: Markers, rows: Array) -> Markers:
 
 @jax.custom_jvp
 def tabulated_density(s: Array, rating: Array, markers: Markers, sets: Sets) -> Array:
-    """`log_scaled_density` for flat rows, from one table for each set where rows share few sets.
+    """`log_scaled_density` for flat rows, from one table for each set where that is less work.
 
     Derivatives are tabulated too, so only first ones exist.
     """
@@ -179,9 +178,9 @@ def _tabulated_jvp(primals: tuple, tangents: tuple) -> tuple[Array, Array]:
 def _tabulate(s: Array, rating: Array, markers: Markers, sets: Sets, with_partials: bool) -> Array:
     """Channels [value, then derivatives in log s and in each leaf of `markers`], by row."""
     rows, ratings = len(s), len(markers.places)
-    shape = (max(_FEWEST_TABLES, -(-rows // (ratings * GRID.nodes.size))), ratings, GRID.nodes.size)
+    shape = (-(-rows // (ratings * GRID.nodes.size)), ratings, GRID.nodes.size)
     # One evaluation serves either way: its queries are the tables' nodes, or else the rows.
-    few = sets.total <= shape[0]
+    few = sets.total * ratings * GRID.nodes.size <= rows
     table, node_rating, node = (each.ravel() for each in np.indices(shape))
     own = np.minimum(np.arange(table.size), rows - 1)
     source = jnp.where(few, sets.first.at[table].get(mode="clip"), own)
