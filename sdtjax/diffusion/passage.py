@@ -58,7 +58,8 @@ def distribution(passage: Passage, images: int) -> Array:
     tilt = distance - side * image
     z = (image - side * (v + tilt * variance) * t) * inverse_sqrt(t * (1 + variance * t))
     terms = jnp.exp(tilt * (v + tilt * variance / 2) + log_above(z))
-    return jnp.sum((-1.0) ** index * terms, axis=0)
+    # A product, since a sum would be fused with the terms and keep them from being vectorised.
+    return jnp.tensordot((-1.0) ** index.ravel(), terms, 1)
 
 
 @jax.custom_jvp

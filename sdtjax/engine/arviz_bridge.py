@@ -22,7 +22,7 @@ def diagnose(draws: np.ndarray) -> dict[str, np.ndarray]:
     data = xr.Dataset({"x": (("chain", "draw", "quantity"), draws)})
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         r_hat = arviz.rhat(data)["x"].to_numpy() if len(draws) > 1 else draws[0, 0] * np.nan
-        return {"r_hat": r_hat, "ess": arviz.ess(data)["x"].to_numpy()}
+        return {"r_hat": r_hat, "ess": arviz.ess(data)["x"].to_numpy().round()}
 
 
 def leave_one_out(log_likelihood: np.ndarray) -> dict[str, np.ndarray]:

@@ -14,7 +14,9 @@ _MOST_ROWS = 120
 
 def format_number(value: float) -> str:
     """Four significant digits, but never so few that a log likelihood loses its decimals."""
-    return f"{value:.3f}" if abs(value) >= 10 else f"{value:.4g}"
+    if abs(value) < 10 or abs(value) > 1e9:
+        return f"{value:.4g}"
+    return f"{value:.3f}" if value % 1 else f"{value:.0f}"
 
 
 def table_as_text(table: pd.DataFrame) -> str:

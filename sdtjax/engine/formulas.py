@@ -172,7 +172,8 @@ def _plain(frame: pd.DataFrame) -> pd.DataFrame:
         if isinstance(column.dtype, pd.CategoricalDtype):
             return column.cat.remove_unused_categories()
         column = column.infer_objects()
-        if pd.api.types.is_numeric_dtype(column):
+        # As in R, true and false are the levels of a factor.
+        if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
             return column.astype(getattr(column.dtype, "numpy_dtype", column.dtype))
         return column.astype(str)
 

@@ -111,6 +111,8 @@ class Likelihood(NamedTuple):
             return layout.family.log_prob(self._parameters(predictors), inputs.given, response)
 
         values, partials = value_and_partials(log_prob, self._predictors(self._coefficients(point)))
+        # Fused with the joining below, the kernel would not be vectorised.
+        values, partials = jax.lax.optimization_barrier((values, partials))
         scores = []
         for block in layout.blocks:
             own = partials[block.name].T  # [length, axis, rows]

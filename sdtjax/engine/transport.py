@@ -104,7 +104,7 @@ class Target:
         return tuple(found[k].reshape(-1, *shape[1:]) for k, shape in enumerate(self.shapes))
 
     def unpack(self, data: Data, position: Array) -> tuple[Draws, Array, Array]:
-        """The values at `position`, the log prior there, and the last factor's part of it by level."""
+        """The values at `position`, the log prior, and its part in each of the last levels."""
         free, free_sds, free_correlations, *units = split(position, self.sizes)
         elements, sds = self.population.elements, self.spreads.bound(free_sds)[0]
         log_prior = elements.log_prior(free) + self.spreads.log_prior(free_sds)

@@ -31,3 +31,4 @@ from .stopping import binary_roc as binary_roc
 from .stopping import filler_siphoning as filler_siphoning
 from .stopping import stopping_rocs as stopping_rocs
 from .witness import Witness as Witness
+from .area_power import PartialAUCTest as PartialAUCTest
