@@ -1,0 +1,1 @@
+"""The comparisons: each gives both sides the same inputs, and makes rows of what they return."""

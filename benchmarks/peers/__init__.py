@@ -1,0 +1,1 @@
+"""The peers' sides. Each runs in the peer's own interpreter, and none imports sdtjax."""
