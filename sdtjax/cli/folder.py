@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from sdtjax.cli.options import Output
+from sdtjax.cli.printing import tell
 from sdtjax.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,9 +59,12 @@ class Folder:
         import numpy as np
 
         figure: Figure = np.ravel(axes)[0].figure
-        with plt.rc_context({"pdf.fonttype": 42}):  # journals refuse Type 3 fonts
+        # Journals refuse Type 3 fonts. A font that lacks some letters warns of each, many times.
+        with plt.rc_context({"pdf.fonttype": 42}), warnings.catch_warnings(record=True) as raised:
             figure.savefig(self.file(f"{name}.pdf"))
-        figure.savefig(self.file(f"{name}.png"), dpi=150)
+            figure.savefig(self.file(f"{name}.png"), dpi=150)
+        if raised:
+            tell(f"Check {name}.png. Matplotlib says: {raised[0].message}")
         plt.close(figure)
         return self.file(f"{name}.png")
 

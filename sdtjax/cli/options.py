@@ -20,7 +20,9 @@ def option(metavar: str, description: str, *names: str) -> Any:
 Text = str | None
 Texts = list[str] | None
 By = Annotated[Texts, option("COLUMN", "Work on each value of this column apart. Repeatable.")]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same seed repeats a result.")]
+Seed = Annotated[
+    int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="The same seed repeats a result.")
+]
 Priors = Annotated[Texts, option("P=PRIOR", 'Replace a prior: "v=Normal(0, 2)". Repeatable.')]
 File = Annotated[
     str,

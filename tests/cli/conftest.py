@@ -28,7 +28,7 @@ def run(capsys, tmp_path, monkeypatch, lineups, trials):
 def lineups():
     design = sdt.design(200, group=["a", "b"], target_present=[1, 0], size=6)
     truth = {"mu": 1.8, "sigma": 0.9, "criteria": [1.2, 1.7, 2.2]}
-    table = sdt.Model(sdt.lineup.Independent()).simulate(design, truth)
+    table = sdt.Model(sdt.lineup.Sequential()).simulate(design, truth)
     return table[["group", "target_present", "size", "response", "confidence"]]
 
 

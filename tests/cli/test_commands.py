@@ -31,8 +31,8 @@ def estimates(result):
 
 
 def test_json_holds_the_tables_that_python_gives(run, lineups):
-    result = run("fit lineups.csv --model independent --by group --json")
-    fit = sdt.Model(sdt.lineup.Independent()).fit(lineups, by="group")
+    result = run("fit lineups.csv --model sequential --by group --json")
+    fit = sdt.Model(sdt.lineup.Sequential()).fit(lineups, by="group")
     assert (result.status, list(result.json)) == (0, ["params", "stats"])
     pd.testing.assert_frame_equal(pd.DataFrame(result.json["params"]), fit.params)
     assert [row["loglik"] for row in result.json["stats"]] == fit.stats["loglik"].tolist()
@@ -50,11 +50,11 @@ def test_reading_options_give_a_labs_own_lineups_the_clean_result(run, lineups):
     )
     pd.concat([own, own[:9].assign(GROUP="pilot")]).to_csv("own.csv", sep=";", index=False)
     result = run(
-        "fit own.csv -m independent -c target_present=Culprit -c response=Pick -c confidence=Sure "
+        "fit own.csv -m sequential -c target_present=Culprit -c response=Pick -c confidence=Sure "
         "-c size=6 --present in --responses 1,2,3 --surest lowest --missing confidence=77 "
         "--bins 10,20,30,40 --closed left --by group --only group=a,b --json"
     )
-    assert estimates(result) == estimates(run("fit lineups.csv -m independent --by group --json"))
+    assert estimates(result) == estimates(run("fit lineups.csv -m sequential --by group --json"))
     assert "Only the 800 of 809 rows" in result.err
 
 
@@ -71,37 +71,34 @@ def test_trial_options_reach_the_reader_and_the_model(run, trials):
     assert estimates(result) == pytest.approx(fit.params["estimate"].tolist())
 
 
-def test_a_group_that_cannot_be_fitted_gives_status_3_and_still_a_report(run, lineups):
-    pd.concat([lineups, lineups[:1].assign(group="lone")]).to_csv("few.csv", index=False)
-    result = run("fit few.csv --model independent --by group --json --out results")
+def test_a_report_keeps_labels_as_text_and_flags_a_group_that_failed(run, lineups):
+    labels = {"a": "=SUM(A1) $x^$", "b": "<script>é</script>{{ 7 * 7 }}"}
+    odd = lineups.assign(group=lineups["group"].map(labels))
+    pd.concat([odd, odd[:1].assign(group="lone")]).to_csv("odd.csv", index=False)
+    result = run("fit odd.csv --model sequential --by group --json --out results")
     assert result.status == 3
     assert [row["converged"] for row in result.json["stats"]] == [True, True, False]
     assert result.json["params"][-1]["se"] is None
     assert "NOT CONVERGED for group lone" in result.err
-    assert "Of the 3 fits, 2 converged" in Page("results/report.html").text
-
-
-def test_labels_stay_text_and_nothing_is_overwritten_unasked(run, lineups):
-    labels = {"a": "=SUM(A1) $x^$", "b": "<script>é</script>{{ 7 * 7 }}"}
-    lineups.assign(group=lineups["group"].map(labels)).to_csv("odd.csv", index=False)
-    command = "fit odd.csv --model independent --by group --out results"
-    assert run(command).status == 0
 
     page = Page("results/report.html")
     assert "script" not in page.tags
     assert all(link.startswith(("#", "data:image/png")) for link in page.links)
-    for text in (*labels.values(), "Exclusions", "(Wixted et al., 2018)", "Models of lineup"):
+    for text in (*labels.values(), "Of the 3 fits, 2 converged", "(Wilson et al., 2019)"):
         assert text in page.text
-    assert set(pd.read_csv("results/stats.csv")["group"]) == {"'" + labels["a"], labels["b"]}
-    assert set(sdt.load("results/fit.nc").stats["group"]) == set(labels.values())
+    written = pd.read_csv("results/stats.csv")["group"]
+    assert written.tolist() == [labels["b"], "'" + labels["a"], "lone"]
+    assert set(sdt.load("results/fit.nc").stats["group"]) == {*labels.values(), "lone"}
 
-    Path("results/params.csv").write_text("mine")
-    refused = run(command)
-    assert (refused.status, refused.out) == (2, "")
+
+def test_nothing_is_overwritten_unasked(run):
+    for name in ("roc.csv", "notes.txt"):
+        Path(name).write_text("mine")
+    refused = run("roc lineups.csv --out .")
+    assert (refused.status, refused.out, Path("roc.csv").read_text()) == (2, "", "mine")
     assert "--overwrite" in refused.err
-    assert Path("results/params.csv").read_text() == "mine"
-    assert run(f"{command} --overwrite").status == 0
-    assert len(pd.read_csv("results/params.csv")) == 10
+    assert run("roc lineups.csv --out . --overwrite").status == 0
+    assert (len(pd.read_csv("roc.csv")), Path("notes.txt").read_text()) == (3, "mine")
 
 
 def test_roc_gives_the_analyses_of_python(run, lineups):
@@ -120,7 +117,7 @@ def test_roc_goes_on_where_there_is_no_area(run):
 
 def test_sample_takes_priors_and_says_when_it_has_too_few_draws(run):
     result = run(
-        'sample lineups.csv -m independent -f "mu ~ 1 + (1 | group)" --draws 50 --chains 2 '
+        'sample lineups.csv -m sequential -f "mu ~ 1 + (1 | group)" --draws 50 --chains 2 '
         '--prior "sigma=TruncatedNormal(2, 0.01, 0, inf)" --warmup 100 --json --out results'
     )
     assert result.status == 3
@@ -133,7 +130,7 @@ def test_sample_takes_priors_and_says_when_it_has_too_few_draws(run):
 
 def test_recover_draws_true_values_from_the_ranges(run):
     result = run(
-        "recover -m independent --trials 2000 --truth mu=1:2.5 --truth criteria=1.2,1.6:1.8,2.2 "
+        "recover -m sequential --trials 2000 --truth mu=1:2.5 --truth criteria=1.2,1.6:1.8,2.2 "
         "--replications 50 --json --out results"
     )
     assert result.json["stats"] == [{"replications": 50, "n": 2000, "converged": 1}]
@@ -144,7 +141,7 @@ def test_recover_draws_true_values_from_the_ranges(run):
 
 
 def test_recover_takes_its_truth_and_its_size_from_a_pilot(run):
-    result = run("recover lineups.csv -m independent --by group --replications 50 --json")
+    result = run("recover lineups.csv -m sequential --by group --replications 50 --json")
     assert result.json["stats"][0]["n"] == 400
     assert abs(result.json["summary"][0]["bias"]) < 0.05
 
@@ -153,7 +150,7 @@ def test_the_demo_runs_twice_and_its_commands_repeat_its_fits(run, monkeypatch):
     from sdtjax.cli import demonstration
 
     result = run("demo")
-    assert result.status == 0
+    assert (result.status, result.err.count("Wrote")) == (0, 2)
     rows = re.findall(r"^ *\w+ +\S+ +([\d.]+) +([\d.]+) +[\d.]+ +[\d.]+$", result.out, re.M)
     assert len(rows) == 17
     assert [float(x) for _, x in rows] == pytest.approx([float(x) for x, _ in rows], 0.2, 0.1)
