@@ -1,8 +1,13 @@
 """Comparisons of kernels with finite differences and with simulated counts."""
 
+from functools import partial
+
 import jax
 import numpy as np
 from scipy import stats
+
+# For a few rows, optimising the machine code takes far longer than running it.
+quick_jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 
 def differences(function, x, step=1e-5):
@@ -11,17 +16,16 @@ def differences(function, x, step=1e-5):
     return np.stack([(function(x + h) - function(x - h)) / (2 * step) for h in moves], axis=-1)
 
 
-def assert_derivatives(function, x, tolerance=1e-6, second=True):
+def assert_derivatives(function, x, tolerance=1e-6):
     """The gradient and Hessian of a scalar function at `x` match its finite differences."""
     x, both = np.asarray(x, float), jax.value_and_grad(function)
     # One compilation gives the value, the gradient and each row of the Hessian.
-    compiled = jax.jit(lambda x, h: jax.jvp(both, (x,), (h,)) if second else (both(x), None))
+    compiled = quick_jit(lambda x, h: jax.jvp(both, (x,), (h,)))
     close = {"rtol": tolerance, "atol": tolerance, "equal_nan": False}
     by_value = differences(lambda x: compiled(x, x)[0][0], x)
     np.testing.assert_allclose(compiled(x, x)[0][1], by_value, **close)
-    if second:
-        hessian = [compiled(x, h)[1][1] for h in np.eye(len(x))]
-        np.testing.assert_allclose(hessian, differences(lambda x: compiled(x, x)[0][1], x), **close)
+    hessian = [compiled(x, h)[1][1] for h in np.eye(len(x))]
+    np.testing.assert_allclose(hessian, differences(lambda x: compiled(x, x)[0][1], x), **close)
 
 
 def assert_counts(counts, probabilities):

@@ -134,7 +134,9 @@ def _standard_time(level: Array, drift: Array, distance: Array) -> Array:
         )
         early = t < _SWITCH
         below = jnp.maximum(jnp.where(early, ended, total - running), TINY)
-        beyond = jnp.maximum(jnp.where(early, total - ended, running), TINY)
+        # A difference that rounds to 0 would give a huge slope, and so a false root.
+        left = jnp.maximum(total - ended, 1e-16 * total)
+        beyond = jnp.maximum(jnp.where(early, left, running), TINY)
         logit = jnp.log(below / beyond)
         slope = t * jnp.exp(log_density(passage)) * total / (below * beyond)
         return jax.lax.optimization_barrier(

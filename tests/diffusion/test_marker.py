@@ -1,3 +1,5 @@
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,6 +16,7 @@ from tests.agreement import (
     assert_derivatives,
     assert_log_densities,
     log_time_rule,
+    quick_jit,
 )
 
 DECISION = {"v": 0.9, "a": 1.2, "w": 0.45, "t0": 0.25, "sv": 1.1}
@@ -98,7 +101,7 @@ def test_derivatives():
     assert_derivatives(lambda x: log_density(x, rating, confidence_rt), packed(), 1e-5)
 
 
-value_and_gradient = jax.jit(jax.value_and_grad(log_density))
+value_and_gradient = quick_jit(jax.value_and_grad(log_density))
 
 
 @pytest.mark.parametrize(
@@ -136,7 +139,7 @@ def test_the_possible_is_finite(rating, log_s, gaps, start, rates):
 def by_row():
     """Each row's log density and its derivatives in s, a, the markers and the rates."""
 
-    @jax.jit(static_argnames="tabulate")
+    @partial(quick_jit, static_argnames="tabulate")
     def compute(rating, *inputs, tabulate):
         def rows(s, a, markers, rates):
             process = Process.of(**DECISION | {"a": a})

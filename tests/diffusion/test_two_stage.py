@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sdtjax.diffusion import two_stage_logpdf, wiener_logpdf
 from sdtjax.errors import InputError
-from tests.agreement import arguments, assert_derivatives, assert_log_densities
+from tests.agreement import arguments, assert_derivatives, assert_log_densities, quick_jit
 
 DECISION = {"v": 1.2, "a": 1.6, "w": 0.45, "t0": 0.25, "sv": 0.9}
 SECOND = {"tau": 0.6, "lam": 0.4, "v_ratio": 0.7, "weight": 0.6, "svis": 0.8, "sigvis": 0.5}
@@ -51,7 +51,7 @@ def test_derivatives():
     assert_derivatives(log_density, packed())
 
 
-value_and_gradient = jax.jit(jax.value_and_grad(log_density))
+value_and_gradient = quick_jit(jax.value_and_grad(log_density))
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_criteria_broadcast_as_they_map():
         return two_stage_logpdf(0.8, 1, 2, **DECISION, tau=0.5, criteria=criteria)
 
     criteria = CRITERIA + np.arange(4)[:, None] / 4
-    np.testing.assert_allclose(one(criteria), jax.jit(jax.vmap(one))(criteria), rtol=1e-12)
+    np.testing.assert_allclose(one(criteria), quick_jit(jax.vmap(one))(criteria), rtol=1e-12)
 
 
 def test_an_unknown_origin_is_refused():

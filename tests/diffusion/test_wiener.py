@@ -11,7 +11,13 @@ from sdtjax.diffusion import (
     wiener_logpdf,
     wiener_quantile,
 )
-from tests.agreement import arguments, assert_derivatives, assert_log_densities, log_time_rule
+from tests.agreement import (
+    arguments,
+    assert_derivatives,
+    assert_log_densities,
+    log_time_rule,
+    quick_jit,
+)
 
 CHOICES = np.array([0, 1])
 FULL = {"v": 1.2, "a": 1.6, "w": 0.45, "t0": 0.25, "sv": 0.9, "sw": 0.3, "st0": 0.2}
@@ -32,7 +38,7 @@ def test_derivatives_in_both_series(count):
 
 @pytest.fixture(scope="module", params=[5, 7], ids=["plain", "ranges"])
 def value_and_gradient(request):
-    both = jax.jit(jax.value_and_grad(lambda x: wiener_logpdf(x[0], 1, *x[1:])))
+    both = quick_jit(jax.value_and_grad(lambda x: wiener_logpdf(x[0], 1, *x[1:])))
     return lambda rt, **values: both(np.array([rt, *(FULL | values).values()][: 1 + request.param]))
 
 
@@ -68,7 +74,7 @@ def test_broadcasting_is_mapping():
     def one(v):
         return wiener_logpdf(rt, 1, **FULL | {"v": v})
 
-    np.testing.assert_allclose(one(v[:, None]), jax.jit(jax.vmap(one))(v), rtol=1e-12)
+    np.testing.assert_allclose(one(v[:, None]), quick_jit(jax.vmap(one))(v), rtol=1e-12)
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from sdtjax import lineup
 from sdtjax.errors import InputError
-from tests.agreement import arguments, assert_counts, assert_derivatives
+from tests.agreement import arguments, assert_counts, assert_derivatives, quick_jit
 
 SIMULTANEOUS = ["independent", "ensemble", "integration"]
 OUTCOMES = [f"{who}{rating}" for who in ("suspect", "filler") for rating in (1, 2, 3)] + ["reject"]
@@ -90,7 +90,7 @@ def test_derivatives(rule):
 def with_slope(rule):
     """Mapped over rows of parameters: probabilities, and their change as all parameters rise."""
     function = partial(probabilities, rule)
-    return jax.jit(jax.vmap(lambda x: jax.jvp(function, (x,), (jnp.ones(6),))))
+    return quick_jit(jax.vmap(lambda x: jax.jvp(function, (x,), (jnp.ones(6),))))
 
 
 @pytest.mark.parametrize("rule", ["sequential", *SIMULTANEOUS])
