@@ -119,7 +119,8 @@ def _standard_time(level: Array, drift: Array, distance: Array) -> Array:
 
     def still_running(t: Array) -> Array:
         """The sum over modes, whose sines and decays follow by recurrence."""
-        fade, modes, earlier, own = jnp.exp(-(math.pi**2) / 2 * t), 0.0, 0.0, sine
+        fade, zero = jnp.exp(-(math.pi**2) / 2 * t), jnp.zeros(())
+        modes, earlier, own = zero, zero, sine
         for k in range(1, _MODES + 1):
             modes += 2 * math.pi * k * own * fade ** (k * k) / (drift**2 + (math.pi * k) ** 2)
             earlier, own = own, 2 * cosine * own - earlier
