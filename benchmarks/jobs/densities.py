@@ -13,6 +13,7 @@ RANGES = {"sw": 0.2, "st0": 0.15}
 CONFIDENCE = {"tau": 0.6, "lam": 0.0, "c1": 0.5, "c2": 1.2, "c3": 2.0}
 # The peers bound the error of a density and not of its log, so far tails would be unfair to them.
 LEAST_LOG_DENSITY = -10
+_CERTAIN_RATING = {"rating": 1, "c1": -1000, "c2": 1000, "c3": 2000}
 
 
 class Inputs:
@@ -24,8 +25,11 @@ class Inputs:
         self.count = bench.size(100_000, 10_000)
         trials, reference = bench.folder / "trials.csv", bench.folder / "reference.csv"
         bench.ours("inputs.write_trials", file=str(trials), params=params, count=self.count)
-        with (ROOT / "tests" / "reference" / f"{kernel}.csv").open() as file:
-            rows = [row for row in csv.DictReader(file) if _is_comparable(row, has_ranges)]
+        rows = _reference_rows(kernel)
+        if kernel == "two_stage":
+            # Few rows with ranges have dynConfiR's origin. With one certain rating, 2DSD is Wiener.
+            rows += [row | CONFIDENCE | _CERTAIN_RATING for row in _reference_rows("wiener")]
+        rows = [row for row in rows if _is_comparable(row, has_ranges)]
         with reference.open("w", newline="") as file:
             writer = csv.DictWriter(
                 file, [n for n in rows[0] if n != "origin"], extrasaction="ignore"
@@ -47,7 +51,13 @@ class Inputs:
     def _errors(self, side: dict[str, Any]) -> str:
         pairs = zip(side["reference"], self.expected, strict=True)
         errors = [abs(found - true) if math.isfinite(found) else math.inf for found, true in pairs]
-        return f"log error: median {statistics.median(errors):.0e}, worst {max(errors):.0e}"
+        median, worst = statistics.median(errors), max(errors)
+        return f"log error on {len(errors)} rows: median {median:.0e}, worst {worst:.0e}"
+
+
+def _reference_rows(kernel: str) -> list[dict[str, Any]]:
+    with (ROOT / "tests" / "reference" / f"{kernel}.csv").open() as file:
+        return list(csv.DictReader(file))
 
 
 def _is_comparable(row: dict[str, str], has_ranges: bool) -> bool:

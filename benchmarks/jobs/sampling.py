@@ -14,7 +14,7 @@ _ACCURACY = (
 def cavanagh(bench: Bench) -> list[Row]:
     """The clock covers building, compiling and sampling, and leaves out imports and diagnostics."""
     peer, file = bench.peer("HSSM"), bench.data("cavanagh2011_conflict")
-    draws, chains = bench.size(500, 5), min(max(len(os.sched_getaffinity(0)), 2), 4)
+    draws, chains = bench.size(500, 50), min(max(len(os.sched_getaffinity(0)), 2), 4)
     same = {"draws": draws, "warmup": draws, "chains": chains}
     settings = {f"{chains} chains of {draws} + {draws}": same}
     if not bench.options.quick:
