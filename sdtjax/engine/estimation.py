@@ -11,7 +11,7 @@ from jax import Array
 from sdtjax.engine.layout import Constants, Layout
 from sdtjax.engine.likelihood import Likelihood
 from sdtjax.engine.rows import Rows
-from sdtjax.engine.solver import State, maximise
+from sdtjax.engine.solver import maximise, typical_error
 from sdtjax.numerics.sweep import sweep
 
 # A direction is flat if its information is below this share of its coordinates' own, or of 100.
@@ -51,7 +51,7 @@ def estimate(layout: Layout, shared: tuple[Constants, Any], rows: Rows) -> Estim
     constants, thorough = shared
     likelihood = Likelihood(layout, constants, rows)
     lower, upper = layout.bounds()
-    found = maximise(likelihood.evaluate, likelihood.starts(), lower, upper, thorough)
+    found, curvature = maximise(likelihood.evaluate, likelihood.starts(), lower, upper, thorough)
     loglik, gradient, information = found.best
 
     nearest = jnp.where(found.point - lower < upper - found.point, lower, upper)
@@ -63,10 +63,9 @@ def estimate(layout: Layout, shared: tuple[Constants, Any], rows: Rows) -> Estim
     runaway = ~layout.each(lambda block: block.parameter.link.closed) & (distance < _NEAR_LIMIT)
 
     # The information is exactly singular where the model is, which a differenced Hessian is not.
-    scale = jax.lax.rsqrt(jnp.maximum(precision, 100.0))
+    scale = typical_error(information)
     scales = jnp.outer(scale, scale)
     free, _, flat = sweep(information * scales, ~bound, _FLAT)
-    curvature = _curvature(likelihood, found, jnp.where(nearest == lower, scale, -scale))
     concave, inverse, _ = sweep(curvature * scales, free, 1e-3 * _FLAT)
     point_covariance = inverse * scales
     n = rows.weight.sum()
@@ -104,16 +103,6 @@ def estimate(layout: Layout, shared: tuple[Constants, Any], rows: Rows) -> Estim
         covariance=jnp.where(converged, covariance, jnp.nan),
         flat=flat,
     )
-
-
-def _curvature(likelihood: Likelihood, found: State, scale: Array) -> Array:
-    """Minus the Hessian, from differences of the gradient: that compiles in half the time."""
-    moves = 1e-5 * scale
-    gradients = jax.lax.map(
-        lambda move: likelihood.evaluate(found.point + move).gradient, jnp.diag(moves)
-    )
-    change = (found.best.gradient - gradients) / moves[:, None]
-    return (change + change.T) / 2
 
 
 def intervals(layout: Layout, value: np.ndarray, se: np.ndarray, z: float) -> list[np.ndarray]:

@@ -70,6 +70,10 @@ class Family(ABC):
         """The columns that `given` may use."""
         return ()
 
+    def described(self) -> tuple[str, ...]:
+        """The responses that the model scores. Families that agree here can fit the same data."""
+        return self.responses
+
     def has_responses(self, table: pd.DataFrame) -> bool:
         """Whether `table` is data, and not a design."""
         return self.responses[0] in table

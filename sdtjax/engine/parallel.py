@@ -14,18 +14,19 @@ from jax.sharding import Mesh, PartitionSpec
 from sdtjax.engine.rows import pad, take
 
 _MOST_IN_FLIGHT = 4
-_CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 32, 2**16, 2**15, 2**26
+_CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 32, 2**20, 2**15, 2**26
 
 
 def lanes_for(elements: int, problems: int | None = None) -> int:
     """How many problems, each with about `elements` numbers, one device takes at once.
 
-    On a CPU only very small ones gain from sharing vector lanes, since all wait for the slowest.
+    A GPU works on them side by side. A CPU core takes them in turn, and gains only fewer calls.
     """
     if problems == 1:
         return 1
     if jax.default_backend() == "cpu":
-        return _CPU_LANES if elements * _CPU_LANES <= _CPU_ELEMENTS else 1
+        most = _CPU_LANES if problems is None or problems >= 8 * _CPU_LANES else 1
+        return 1 << (min(most, max(1, _CPU_ELEMENTS // elements)).bit_length() - 1)
     most = min(_GPU_LANES, max(1, _GPU_ELEMENTS // elements), 2 * (problems or _GPU_LANES) - 1)
     return 1 << (most.bit_length() - 1)
 
@@ -56,10 +57,12 @@ def over_devices(function: Callable, devices: int) -> Callable:
     """Map `function(shared, one)` over a first axis, split evenly among `devices`."""
 
     def local(shared: Any, share: Any) -> Any:
-        if len(jax.tree.leaves(share)[0]) > 1:
-            return jax.vmap(function, (None, 0))(shared, share)
-        # Without vmap, a branch that is not taken costs nothing.
-        return take(function(shared, take(share, 0)), None)
+        # Without vmap, no problem waits for another, and a branch that is not taken costs nothing.
+        if len(jax.tree.leaves(share)[0]) == 1:
+            return take(function(shared, take(share, 0)), None)
+        if jax.default_backend() == "cpu":
+            return jax.lax.map(partial(function, shared), share)
+        return jax.vmap(function, (None, 0))(shared, share)
 
     if devices == 1:
         return local

@@ -80,9 +80,9 @@ def _runner(
             raise InputError("This test takes one set of true values, and no ranges.")
         scenario = Scenario(source, Values(truth[:1]))
         return lambda size, seed: test.p_values(scenario, size, len(truth), seed)
-    full = Study.of(source, model)
     if isinstance(test, str | Model):
-        simple = Study.of(source, _without(model, test) if isinstance(test, str) else test)
+        null = _without(model, test) if isinstance(test, str) else test
+        full, simple = Study.each(source, [model, null])
         df = full.target.layout.size - simple.target.layout.size
         if df < 1:
             raise InputError("The model has no more parameters than the one it is tested against.")
@@ -96,7 +96,7 @@ def _runner(
 
         return by_likelihood_ratio
 
-    function = _as_function(test)
+    function, (full,) = _as_function(test), Study.each(source, [model])
 
     def by_wald(size: int, seed: int) -> np.ndarray:
         found = full.resized(size).run(truth, (seed, size), work, covariance=True)

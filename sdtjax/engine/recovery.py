@@ -49,7 +49,7 @@ def recover(
     """
     check_replications(replications, len(model.family.parameters()))
     source, coefficients = true_values(model, design, truth, replications, seed)
-    study = Study.of(source, model)
+    (study,) = Study.each(source, [model])
     found = study.run(coefficients, (seed,), Work(folder, executor, progress, chunk))
     return Recovery(study.target, _as_fitted(source, study.target, coefficients), found)
 
@@ -162,8 +162,8 @@ def recover_models(
     work, parts = Work(folder, executor, progress), []
     for index, (name, model) in enumerate(models.items()):
         source, values = true_values(model, design, truth and truth[name], replications, seed)
-        for fitted, candidate in models.items():
-            found = Study.of(source, candidate).run(values, (seed, index), work)
+        for fitted, study in zip(models, Study.each(source, models.values()), strict=True):
+            found = study.run(values, (seed, index), work)
             columns = {"true_model": name, "dataset": np.arange(replications), "model": fitted}
             columns |= {"loglik": found.loglik, **criteria_columns(found.loglik, found.k, found.n)}
             parts.append(pd.DataFrame(columns | {"converged": found.converged}))

@@ -6,7 +6,7 @@ A data set depends on the seed and its index alone: not on chunks, workers or de
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
 
 Folder = str | PathLike[str] | None
 
-_ROUNDS_IN_A_CHUNK = 64
+_ROUNDS_IN_A_CHUNK = 32
 
 
 class Work(NamedTuple):
@@ -84,19 +84,25 @@ class Study:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, source: Binding, model: Model) -> Study:
+    def each(cls, source: Binding, models: Iterable[Model]) -> list[Study]:
+        """One for each model. They share their conditions, and so their simulated data."""
         lengths = {p.name: p.length for p in source.family.parameters() if p.length is not None}
-        target = bind(model, source.data, design=lengths)
-        check_fittable(target)
-        design = source.design(target.table)
-        both = source.inputs(design), target.inputs(design)
-        if _response_form(source, both[0]) != _response_form(target, both[1]):
-            raise InputError(
-                f"{source.family.describe()} and {target.family.describe()} describe different "
-                "outcomes of this design, so one cannot be fitted to the other's data."
-            )
-        index, first = distinct(both)
-        return cls(source, target, take(both, first), np.bincount(index, source.counts(design)))
+        targets, rows = [], source.data
+        for model in models:
+            targets.append(bind(model, rows, design=lengths))
+            rows = targets[-1].data
+        design = source.design(targets[-1].table)
+        simulated, fitted = source.inputs(design), [each.inputs(design) for each in targets]
+        for target, inputs in zip(targets, fitted, strict=True):
+            check_fittable(target)
+            if _response_form(source, simulated) != _response_form(target, inputs):
+                raise InputError(
+                    f"{source.family.describe()} and {target.family.describe()} describe different "
+                    "outcomes of this design, so one cannot be fitted to the other's data."
+                )
+        index, first = distinct((simulated, fitted))
+        counts, pairs = np.bincount(index, source.counts(design)), zip(targets, fitted, strict=True)
+        return [cls(source, each, take((simulated, own), first), counts) for each, own in pairs]
 
     def resized(self, size: int) -> Study:
         """With `size` observations, in the same proportions."""
@@ -121,13 +127,8 @@ class Study:
 
 
 def _response_form(binding: Binding, inputs: Inputs) -> Any:
-    truth, weight = np.ones(binding.layout.size), np.ones(1)
-    one = take(inputs, slice(1))
-    return _simulate.eval_shape(binding.layout, binding.constants, one, weight, truth, _KEY)
-
-
-_simulate = jax.jit(simulate, static_argnums=0)
-_KEY = jax.ShapeDtypeStruct((2,), np.uint32)
+    family = binding.family
+    return binding.outcomes(inputs) if isinstance(family, Categorical) else family.described()
 
 
 def in_chunks(

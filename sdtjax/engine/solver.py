@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
+from sdtjax.numerics.roots import inverse_sqrt
 from sdtjax.numerics.sweep import solve
 
 _NEAR = 4.0  # of twice the gain in log likelihood that a full step promises
@@ -86,11 +87,20 @@ def _bfgs(curvature: Array, move: Array, fall: Array) -> Array:
     return jnp.where(thought > 1e-20, curvature + change, curvature)
 
 
+def typical_error(information: Array) -> Array:
+    """Each coordinate's standard error with the others held, but at most 0.1."""
+    return inverse_sqrt(jnp.maximum(jnp.diag(information), 100.0))
+
+
 def maximise(
     evaluate: Callable[[Array], Evaluation], starts: Array, lower: Any, upper: Any, thorough: Any
-) -> State:
-    """The best optimum from all `starts`, or without `thorough` the first that is found."""
-    optimiser = bounded_newton(lower, upper)
+) -> tuple[State, Array]:
+    """The best optimum from all `starts`, or without `thorough` the first, and minus its Hessian.
+
+    The Hessian comes from differences of the gradient. Each of its probes is a search of one step,
+    so that `evaluate`, whose compilation is most of a first fit, is compiled once.
+    """
+    optimiser, (count, size) = bounded_newton(lower, upper), starts.shape
 
     def step(carry: tuple[Array, Any]) -> tuple[Any, Any]:
         params, state = carry
@@ -100,22 +110,28 @@ def maximise(
         )
         return optax.apply_updates(params, updates), state
 
-    def moving(carry: tuple[Array, State]) -> Array:
-        state = carry[1]
-        return (state.promise > _DONE) & (state.length > 1e-7) & (state.steps < _MOST_STEPS)
+    def search(carry: tuple[Array, State, Array]) -> tuple[Array, State, Array]:
+        index, held, change = carry
+        is_probe, probed = index >= count, jnp.arange(size) == index - count
+        inward = jnp.where(held.point - lower < upper - held.point, 1e-5, -1e-5)
+        move = inward * typical_error(held.best.information) * probed
+        start = jnp.where(is_probe, held.point + move, starts.at[index].get(mode="clip"))
 
-    def climb(carry: tuple[Array, State]) -> tuple[Array, State]:
-        index, held = carry
-        found = jax.lax.while_loop(moving, step, (starts[index], optimiser.init(starts[index])))[1]
+        def moving(carry: tuple[Array, State]) -> Array:
+            state, most = carry[1], jnp.where(is_probe, 1, _MOST_STEPS)
+            return (state.promise > _DONE) & (state.length > 1e-7) & (state.steps < most)
+
+        found = jax.lax.while_loop(moving, step, (start, optimiser.init(start)))[1]
+        slope = (held.best.gradient - found.best.gradient) / move.sum()
         # Among equal heights, a search that came to rest is the one to keep.
         gain = found.best.value - held.best.value
-        keep = (gain > jnp.where(held.stationary, 1e-6, -1e-6)) | (index == 0)
-        return index + 1, optax.tree.where(keep, found, held)._replace(
-            steps=held.steps + found.steps
+        keep = ~is_probe & ((gain > jnp.where(held.stationary, 1e-6, -1e-6)) | (index == 0))
+        held = optax.tree.where(keep, found, held)._replace(steps=held.steps + found.steps)
+        following = jnp.maximum(
+            index + 1, jnp.where(held.stationary & jnp.logical_not(thorough), count, 0)
         )
+        return following, held, jnp.where(probed[:, None], slope, change)
 
-    def searching(carry: tuple[Array, State]) -> Array:
-        return (carry[0] < len(starts)) & (thorough | ~carry[1].stationary)
-
-    first: Any = (jnp.array(0), optimiser.init(starts[0]))
-    return jax.lax.while_loop(searching, climb, first)[1]
+    first: Any = (jnp.array(0), optimiser.init(starts[0]), jnp.zeros((size, size)))
+    _, held, change = jax.lax.while_loop(lambda carry: carry[0] < count + size, search, first)
+    return held, (change + change.T) / 2

@@ -88,7 +88,7 @@ def test_leave_one_out_is_near_the_exact_one(posterior, scores):
 
 
 def test_with_no_information_the_draws_follow_the_priors(gaussian):
-    """Crossed groups, correlated slopes and bounded priors: every change of variables is in play."""
+    """Crossed groups, correlated slopes and bounded priors: every change of variables is used."""
     priors = {"mean": dist.Uniform(1, 2), "mean|item": dist.TruncatedNormal(1, 1, low=0.5)}
     model = sdt.Model(gaussian, "mean ~ x + (1 + x | subject) + (1 | item)", priors=priors, sd=1e4)
     table = sdt.design(subjects=4, item=range(3), x=[0, 1]).assign(y=0.0)

@@ -126,16 +126,15 @@ class Diffusion(TrialFamily):
     def conditions(self) -> tuple[str, ...]:
         return ("stimulus", "deadline")
 
-    @property
-    def _described(self) -> tuple[str, ...]:
-        return (*self.times, *["rating"] * self.is_rated)
+    def described(self) -> tuple[str, ...]:
+        return ("choice", *self.times, *["rating"] * self.is_rated)
 
     def unusable(self, table: pd.DataFrame) -> dict[str, Any]:
         if not self.has_responses(table):
             return {}
         answered = np.isfinite(column(table, "rt"))
         reasons = {"rating": "no confidence", "confidence_rt": "no confidence time"}
-        needed = [role for role in self._described if role in reasons]
+        needed = [role for role in self.described() if role in reasons]
         return {reasons[role]: answered & np.isnan(column(table, role)) for role in needed}
 
     def parameters(self) -> tuple[Parameter, ...]:
@@ -161,7 +160,7 @@ class Diffusion(TrialFamily):
     def encode(self, table: pd.DataFrame) -> Arrays:
         if self.is_rated:
             self.levels.check(table)
-        response = {role: column(table, role) for role in self._described}
+        response = {role: column(table, role) for role in self.described()[1:]}
         response["choice"] = self.choices(table)
         # What a censored trial lacks is never scored, but must be harmless.
         filled = {
