@@ -31,7 +31,9 @@ class Terms:
     ) -> None:
         self.variables = variables(terms)
         self._axis = {name: values for name, values in axis.items() if name in self.variables}
-        self._matrix = Matrix(text, terms, self._frame(table), anchor) if self.variables else None
+        self._matrix = None
+        if terms and self.variables:
+            self._matrix = Matrix(text, terms, self._frame(table), anchor)
         intercept = [INTERCEPT] if terms is None and not anchor else []
         self.labels = self._matrix.labels if self._matrix else intercept
         self.learned = self._shaped(self._matrix and self._matrix.learned, len(table))

@@ -68,7 +68,7 @@ def _check_alike(names: str, first: Inference, second: Inference) -> None:
             f"{names} scored different rows ({len(one):,} and {len(other):,}), so their "
             "likelihoods cannot be compared. Fit both to one table, with the same exclusions."
         )
-    scored = [
+    scored: list[Any] = [
         jax.tree.flatten((each.family.encode(rows), each.binding.counts(rows)))
         for each, rows in ((first, one), (second, other))
     ]

@@ -66,7 +66,7 @@ def _statistics(rows: Rows, p: Any) -> tuple[Any, Any]:
 def _bootstrap(fit: Fit, rows: Rows, count: int, seed: int) -> np.ndarray:
     """[members, count, statistic], for data simulated from each fit and fitted again."""
     layout, member = fit.binding.layout, rows.inputs.member
-    size, results = padded_size(np.bincount(member).max()), []
+    size, results = padded_size(int(np.bincount(member).max())), []
     for index, truth in enumerate(fit.values().coefficients):
         own = np.append(np.flatnonzero(member == index), 0)
         padded = gather(rows, pad(own, size), np.arange(size) < len(own) - 1)

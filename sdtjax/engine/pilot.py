@@ -169,7 +169,7 @@ def _expand(target: Target, data: Data, x: Array) -> _Quadratic:
         return sums.reshape(one[2] * one[0].shape[1], -1)
 
     ones = jnp.ones((count, 1))
-    gradient = jnp.concatenate([products(own, ones, *rest).ravel() for own, *rest in parts])
+    gradient = jnp.concatenate([products(own, ones, at, n).ravel() for own, at, n in parts])
     (prior, slope), (_, bend) = jax.jvp(
         jax.value_and_grad(population.elements.log_prior), (free,), (jnp.ones_like(free),)
     )
@@ -216,7 +216,7 @@ def _solve(
 
 def _by_term(target: Target, matrices: list[np.ndarray]) -> list[np.ndarray]:
     """Each group term's block of its factor's matrices [..., width, width]."""
-    found = {}
+    found: dict[int, Any] = {}
     for factor, matrix in zip(target.factors, matrices, strict=True):
         places = split(np.arange(factor.width), [target.widths[k] for k in factor.terms])
         found |= {k: matrix[..., p[:, None], p] for k, p in zip(factor.terms, places, strict=True)}
@@ -239,7 +239,7 @@ def _spread(
 def _summarise(
     target: Target, x: np.ndarray, quadratic: _Quadratic, covariances: list[np.ndarray]
 ) -> Laplace:
-    solved, guides = _solve(target, x, quadratic, covariances), []
+    solved, guides = _solve(target, x, quadratic, covariances), list[Guide]()
     head, factors = (
         solved.head,
         zip(_effects(target, x), _precisions(target, covariances), strict=True),

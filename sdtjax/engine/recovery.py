@@ -116,7 +116,8 @@ class Recovery(Printable):
             name if term == "Intercept" else f"{name} {term}"
             for name, term, _ in self.binding.labels.to_numpy()
         ]
-        return names, *take((self.true, self.found), slice(study_plots.MOST_POINTS))
+        shown = slice(study_plots.MOST_POINTS)
+        return names, self.true[shown], take(self.found, shown)
 
     def plot(self, ax: Any = None) -> Any:
         """Estimates against true values, one panel for each parameter."""

@@ -27,7 +27,7 @@ def recovered(
             panel.axline((low, low), slope=1, color="black", lw=1)
             panel.set(xlabel="True value", ylabel="Estimate")
             if not converged.all():
-                look = {"color": PALETTE[1], "label": "not converged"}
+                look: dict[str, Any] = {"color": PALETTE[1], "label": "not converged"}
                 panel.plot(x[~converged], shown[~converged], "x", **look)
                 panel.legend(frameon=False)
         panel.set_title(literal(name))

@@ -74,7 +74,8 @@ class Target:
 
     @classmethod
     def of(cls, binding: Binding, priors: Priors) -> Target:
-        shapes, by_groups = tuple(term.shape for term in binding.group_terms), {}  # type: ignore[var-annotated]
+        shapes = tuple(term.shape for term in binding.group_terms)
+        by_groups: dict[str, list[int]] = {}
         for index, term in enumerate(binding.group_terms):
             by_groups.setdefault(term.groups.name, []).append(index)
         factors = [
@@ -97,7 +98,7 @@ class Target:
 
     def by_term(self, effects: list[Any]) -> tuple[Any, ...]:
         """From each factor's [levels, width] to each group term's [levels, columns, length]."""
-        found = {}
+        found: dict[int, Any] = {}
         for factor, own in zip(self.factors, effects, strict=True):
             parts = split(own, [self.widths[k] for k in factor.terms])
             found |= dict(zip(factor.terms, parts, strict=True))

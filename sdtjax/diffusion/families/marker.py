@@ -63,7 +63,7 @@ class Marker(Diffusion):
         longest = 8 * (markers[:, -1] - markers[:, 0]) ** 2
         observed = t, choice, rating[:, None, None, None]
 
-        def add(total: Array, node: tuple[Array, Array]) -> tuple[Array, None]:
+        def add(total: Array, node: tuple) -> tuple[Array, None]:
             u, weight = node
             value = marker.logpdf(*observed, longest * u**4, process, markers, params["rates"])
             return total + weight * 4 * longest * u**3 * jnp.exp(value), None
