@@ -26,7 +26,7 @@ _LINEUP_ANALYSES = (
     "posterior_guilt",
     "information_gain",
 )
-_TRIAL_ANALYSES = ("calibration", "type2_roc", "plot_fit")
+_TRIAL_ANALYSES = ("type2_roc", "plot_fit")
 
 
 def _kernel(name: str, truth: dict[str, Any], table: Any) -> Any:
@@ -75,6 +75,7 @@ def _calls(name: str, scale: float, folder: Path) -> dict[str, Callable[[int], A
     analyses = {"Sequential": _LINEUP_ANALYSES, "TwoStage": _TRIAL_ANALYSES}.get(name, ())
     calls |= {each: lambda k, each=each: getattr(field, each)(tables[k]) for each in analyses}
     if name == "TwoStage":
+        calls["calibration"] = lambda k: field.calibration(tables[k], scale={1: 0.5, 4: 1})
         calls["hurdles"] = lambda k: field.hurdles(studies[k])
     if name == "Interrogation":  # it has no kernel of its own
         del calls["kernel"]

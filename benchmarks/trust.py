@@ -60,7 +60,7 @@ def calibrated(name: str) -> tuple[Any, Any]:
 def calibration() -> Iterator[str]:
     for name in ("Sequential", "Wiener", "TwoStage"):
         p = uniformity(ranks(*calibrated(name), 300, draws=200, chains=2, warmup=150))
-        yield f"{name}: 300 data sets, {len(p)} parameters, p of uniform ranks {np.sort(p).round(2)}"
+        yield f"{name}: 300 data sets, p of uniform ranks by parameter: {np.sort(p).round(2)}"
 
 
 def _hard_cases() -> Iterator[tuple[str, Any, Any]]:

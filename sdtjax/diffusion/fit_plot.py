@@ -216,7 +216,7 @@ def _confidence_by_time(both: Comparison, ax: Axes) -> None:
         # Fifths within subjects, or slow subjects would pass for slow trials.
         rank = rated.groupby([*keys, "outcome", "person"])["rt"].rank(pct=True)
         cells = rated.assign(point=np.ceil(rank * _TIME_BINS)).groupby([*keys, "outcome", "point"])
-        table = cells.agg(x=("rt", "mean"), y=("confidence", "mean"))
+        table = cells.agg(x=("rt", "median"), y=("confidence", "mean"))
         return table[cells.size() >= _FEWEST_TRIALS]
 
     _curves(both, ax, means, "Confidence against time")

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _DRAWS = 30
 _BAND = (0.025, 0.975)
 _RESPONSES = ("rt", "correct", "choice", "rating", "confidence", "confidence_rt")
+_FEWEST_EACH = 20  # subjects with fewer trials, such as witnesses, are pooled
 _OUTCOMES = {"correct": ("wrong", "correct"), "choice": ("lower", "upper")}
 
 # Takes trials and the columns that split them, and gives a table indexed by those and by points.
@@ -67,6 +68,8 @@ class Comparison:
         split = outcome or possible[0]
         levels = {name: pd.Index(pd.factorize(observed[name], sort=True)[1]) for name in names}
         people = pd.Index(observed["subject"].unique() if "subject" in observed else [])
+        if len(observed) < _FEWEST_EACH * len(people):
+            people = people[:0]
 
         def cut(trials: pd.DataFrame, stacked: bool) -> pd.DataFrame:
             kept = {name: trials[name].to_numpy(float) for name in _RESPONSES if has(trials, name)}
