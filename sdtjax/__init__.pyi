@@ -4,23 +4,23 @@ from . import lineup as lineup
 from .errors import InputError as InputError
 
 __version__: str
+from . import catalog as catalog
 from . import tables as tables
+from .catalog import load as load
 from .engine import links as links
 from .engine import priors as priors
+from .engine.archive import Archive as Archive
+from .engine.compare import compare as compare
+from .engine.distribution import Observations as Observations
 from .engine.family import Categorical as Categorical
 from .engine.family import Family as Family
 from .engine.family import Parameter as Parameter
 from .engine.fit import Fit as Fit
 from .engine.model import Model as Model
-from .engine.scenario import Scenario as Scenario
-from . import catalog as catalog
-from .catalog import load as load
-from .engine.archive import Archive as Archive
-from .engine.compare import compare as compare
-from .engine.distribution import Observations as Observations
 from .engine.posterior import Posterior as Posterior
 from .engine.power import power as power
 from .engine.recovery import recover as recover
 from .engine.recovery import recover_models as recover_models
+from .engine.scenario import Scenario as Scenario
 from .tables.designs import design as design
 from .tables.designs import design_like as design_like

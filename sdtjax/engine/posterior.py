@@ -17,7 +17,6 @@ from sdtjax.engine import labelled
 from sdtjax.engine.binding import Binding
 from sdtjax.engine.display import Block, NotedTable
 from sdtjax.engine.layout import Values
-from sdtjax.engine.population import Priors
 from sdtjax.engine.result import Inference
 from sdtjax.engine.rows import distinct
 from sdtjax.engine.terms import quantities
@@ -43,14 +42,15 @@ class Posterior(Inference):
     draws: Draws  # with first axes [chain, draw]
     sample_stats: dict[str, np.ndarray]  # empty for an approximation
     seed: int
+    used_priors: dict[str, Any]  # kept, since a later release may have other defaults
 
     @property
     def is_approximate(self) -> bool:
         return not self.sample_stats
 
-    @cached_property
+    @property
     def priors(self) -> pd.DataFrame:
-        return Priors.of(self.binding).table
+        return pd.DataFrame(self.used_priors)
 
     def _groups(self) -> dict[str, xr.Dataset]:
         posterior = labelled.dataset(self.binding, self.draws)

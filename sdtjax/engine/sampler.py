@@ -40,7 +40,8 @@ def sample(
     check_share("target_accept", target_accept)
     warm = -(-check_count("warmup", warmup, 50) // STRETCH)
     kept = -(-check_count("draws", draws, 4) // STRETCH)
-    target, data, scales = _prepare(binding, draws * check_count("chains", chains))
+    priors = Priors.of(binding)
+    target, data, scales = _prepare(binding, priors, draws * check_count("chains", chains))
     with progress_bar((warm + kept) * STRETCH, "draws", progress) as bar:
         run, shrinks = _Run(target, Setting(data, scales, seed, target_accept), chains, bar), 0
         run.warm_up(warm)
@@ -55,7 +56,8 @@ def sample(
                 run.warm_up(warm // 2)
                 shrinks = 0
     y, stats = jax.tree.map(lambda leaf: leaf[:, :draws], run.trace())
-    return Posterior(binding, _unpack(target, data, run.setting.scales.position(y)), stats, seed)
+    values = _unpack(target, data, run.setting.scales.position(y))
+    return Posterior(binding, values, stats, seed, priors.table.to_dict("list"))
 
 
 class _Run:
@@ -119,16 +121,17 @@ class _Run:
 
 
 def approximate(binding: Binding, draws: int, seed: int) -> Posterior:
-    target, data, scales = _prepare(binding, check_count("draws", draws, 4))
+    priors = Priors.of(binding)
+    target, data, scales = _prepare(binding, priors, check_count("draws", draws, 4))
     y = np.random.default_rng(seed).standard_normal((1, draws, sum(target.sizes)))
-    return Posterior(binding, _unpack(target, data, scales.position(y)), {}, seed)
+    values = _unpack(target, data, scales.position(y))
+    return Posterior(binding, values, {}, seed, priors.table.to_dict("list"))
 
 
-def _prepare(binding: Binding, draws: int) -> tuple[Target, Data, Scales]:
+def _prepare(binding: Binding, priors: Priors, draws: int) -> tuple[Target, Data, Scales]:
     if not binding.layout.size and not binding.group_terms:
         raise InputError("Every parameter is fixed, so there is nothing to sample.")
     _check_groups(binding)
-    priors = Priors.of(binding)
     target = Target.of(binding, priors)
     if draws * sum(target.sizes) > MAX_NUMBERS:
         raise InputError(

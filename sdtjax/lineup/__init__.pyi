@@ -3,6 +3,7 @@ from .accuracy import diagnosticity as diagnosticity
 from .accuracy import rac as rac
 from .accuracy import rates as rates
 from .analysis import Analysis as Analysis
+from .area_power import PartialAUCTest as PartialAUCTest
 from .faces import read_faces as read_faces
 from .families.mixed import Mixed as Mixed
 from .families.sequential import Sequential as Sequential
@@ -31,4 +32,3 @@ from .stopping import binary_roc as binary_roc
 from .stopping import filler_siphoning as filler_siphoning
 from .stopping import stopping_rocs as stopping_rocs
 from .witness import Witness as Witness
-from .area_power import PartialAUCTest as PartialAUCTest

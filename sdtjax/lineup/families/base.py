@@ -40,6 +40,8 @@ class LineupFamily(Categorical):
 
     axis: ClassVar[str | None] = None
     plots_counts = True
+    # The priors of the middle criterion and of each gap, whose scale depends on the rule.
+    middle, gap = normal(1.5, 1), log_normal(0.4, 1)
 
     @property
     def responses(self) -> tuple[str, ...]:
@@ -79,11 +81,13 @@ class LineupFamily(Categorical):
         length = self.levels.count + self.rejections_rated - 1
         innocent = None if self.has_innocent else 0
         return (
-            Parameter("mu", prior=normal(1.5, 1.5), axis=self.axis),
+            Parameter("mu", prior=normal(1.5, 1), axis=self.axis),
             Parameter(
                 "sigma", POSITIVE, log_normal(1, 0.5), None, None, self.axis, 1, effect_sd=0.4
             ),
-            Parameter("criteria", ORDERED, normal(0.5, 2), length=length, axis=self.axis),
+            Parameter(
+                "criteria", ORDERED, self.middle, None, length, self.axis, gap_prior=self.gap
+            ),
             Parameter("shift", fixed=0, axis=self.axis, intercept=False),
             Parameter("mu_innocent", prior=normal(0, 1), fixed=innocent, axis=self.axis, neutral=0),
         )

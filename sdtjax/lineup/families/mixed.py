@@ -11,6 +11,7 @@ import pandas as pd
 from jax import Array
 
 from sdtjax.engine.family import Arrays, Parameter, Params
+from sdtjax.engine.priors import normal
 from sdtjax.errors import InputError, suggest
 from sdtjax.lineup.families.base import RHO
 from sdtjax.lineup.families.sequential import Sequential
@@ -42,6 +43,7 @@ class Mixed(Sequential):
     column: str = ""
     rules: tuple[tuple[str, str], ...] = ()
 
+    middle = normal(1.5, 2)
     citation = f"{Sequential.citation} {Simultaneous.citation}"
 
     def __init__(self, column: str, rules: Any, stop: int = 0, **learned: Any) -> None:

@@ -11,6 +11,7 @@ import pandas as pd
 from jax import Array
 
 from sdtjax.engine.family import Arrays, Named, Parameter, Params
+from sdtjax.engine.priors import log_normal, normal
 from sdtjax.errors import InputError
 from sdtjax.lineup.families.base import RHO, LineupFamily
 from sdtjax.lineup.first_above import face_answers
@@ -70,6 +71,7 @@ class Integration(Simultaneous):
     """The best face is the ID if the sum of all faces is above the lowest criterion."""
 
     rule = staticmethod(integration)
+    middle, gap = normal(2.5, 3), log_normal(1, 1)
 
     def criteria_for(self, false_ids: Array, size: Array) -> Array:
         return -jnp.sqrt(size) * quantile(false_ids)
@@ -86,6 +88,7 @@ class Ratings(LineupFamily):
     rejections: Literal["graded", "pooled"] = "graded"
     is_graded: bool = field(default=False, repr=False, kw_only=True)
 
+    middle = normal(0.75, 1)
     citation = "Green & Swets (1966). Signal detection theory and psychophysics. Wiley."
 
     def __post_init__(self) -> None:
