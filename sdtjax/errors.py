@@ -31,3 +31,7 @@ def check_share(name: str, value: float) -> float:
     if not 0 < value < 1:
         raise InputError(f"{name} lies between 0 and 1, as 0.95 does, but got {value!r}.")
     return value
+
+
+def check_seed(seed: int) -> int:
+    return check_count("seed", seed, 0)

@@ -23,7 +23,7 @@ from sdtjax.numerics.roots import increasing_root, inverse_sqrt
 from sdtjax.numerics.rowwise import floats
 
 # With boundaries 1 apart: images before _SWITCH, modes after it, each to machine precision.
-_SWITCH, _IMAGES, _MODES = 0.1, 3, 8
+_SWITCH, _IMAGES, _MODES = 0.05, 2, 11
 
 
 def wiener_sample(

@@ -176,7 +176,7 @@ def _expand(target: Target, data: Data, x: Array) -> _Quadratic:
     early = parts[:-1] or parts
     head = jnp.block([[block(one, other) for other in early] for one in early])
     diagonal = np.arange(len(free))
-    head = head.at[diagonal, diagonal].add(jnp.maximum(-bend, jnp.minimum(slope**2, 1) / 4))
+    head = head.at[diagonal, diagonal].add(jnp.maximum(-bend, jnp.minimum(slope**2, 1)))
     cross, tail = jnp.zeros((0, 0, len(head))), jnp.zeros((0, 0, 0))
     if target.factors:
         tail = products(parts[-1][0], *parts[-1])

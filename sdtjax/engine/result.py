@@ -18,7 +18,7 @@ from sdtjax.engine.display import Printable
 from sdtjax.engine.family import Categorical, Family
 from sdtjax.engine.layout import Inputs, Values
 from sdtjax.engine.rows import distinct, take
-from sdtjax.errors import InputError, check_count
+from sdtjax.errors import InputError, check_count, check_seed
 
 if TYPE_CHECKING:
     from sdtjax.engine.model import Model
@@ -99,7 +99,9 @@ class Result(Printable):
         index, first = distinct([np.zeros(len(rows)), *codes])
         order = np.lexsort([first, *(code[first] for code in reversed(codes))])
         counts = np.bincount(index, self.binding.counts(rows))
-        return rows.iloc[first[order]][names].assign(count=counts[order]).reset_index(drop=True)
+        conditions = rows.iloc[first[order]][names].reset_index(drop=True)
+        # Among trials, a column of that name may be a predictor, such as a number of dots.
+        return conditions.assign(**{"trials" if "count" in names else "count": counts[order]})
 
     def parameters(self, table: Any = None) -> dict[str, np.ndarray]:
         """Every parameter's natural value in each usable row.
@@ -150,12 +152,13 @@ class Result(Printable):
     def simulate(self, table: Any = None, *, seed: int = 0, guesses: bool = True) -> pd.DataFrame:
         """New responses at the central values, with one row for each observation."""
         job = evaluation.SAMPLE if guesses else evaluation.SAMPLE_PROCESS
-        return self._simulate(job, self._design(table), None, seed).drop(columns="draw")
+        return self._simulate(job, self._design(table), None, check_seed(seed))
 
     def predictive(self, draws: int = 100, seed: int = 0, table: Any = None) -> pd.DataFrame:
         """`draws` simulated studies without guesses, each at a draw of the values, by `draw`."""
-        values = self.draw_values(check_count("draws", draws), seed)
-        return self._simulate(evaluation.SAMPLE_PROCESS, self._design(table), values, seed)
+        values = self.draw_values(check_count("draws", draws), check_seed(seed))
+        stacked = self._simulate(evaluation.SAMPLE_PROCESS, self._design(table), values, seed)
+        return stacked.assign(draw=np.arange(draws).repeat(len(stacked) // draws))
 
     def _simulate(
         self, job: evaluation.Job, design: pd.DataFrame, values: Values | None, seed: int
@@ -173,7 +176,7 @@ class Result(Printable):
             design = design.drop(columns="count")
         rows = design.iloc[np.tile(index, draws)].reset_index(drop=True)
         response = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), found)
-        return self.family.decode(rows, response).assign(draw=np.arange(draws).repeat(len(index)))
+        return self.family.decode(rows, response)
 
     def expected(
         self, table: Any = None, *, keep: Sequence[str] = (), draws: int = 0, seed: int = 0
@@ -190,7 +193,7 @@ class Result(Printable):
         row, outcome = np.nonzero((p > 1e-200).any(axis=0))
         cells = self.family.decode(rows.iloc[row], outcome)
         stacked = cells.iloc[np.tile(np.arange(len(cells)), len(p))].reset_index(drop=True)
-        stacked["count"] *= p[:, row, outcome].ravel()
+        stacked["count"] = (p * rows.iloc[:, -1].to_numpy()[:, None])[:, row, outcome].ravel()
         return stacked.assign(draw=np.arange(draws).repeat(len(cells))) if draws else stacked
 
     def plot(self, ax: Any = None, by: str | Sequence[str] | None = None, seed: int = 0) -> Any:

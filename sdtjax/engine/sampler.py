@@ -17,7 +17,7 @@ from sdtjax.engine.population import Priors
 from sdtjax.engine.posterior import MOST_DIVERGENT, Posterior
 from sdtjax.engine.rows import bundle
 from sdtjax.engine.transport import Data, Draws, Target
-from sdtjax.errors import InputError, check_count, check_share
+from sdtjax.errors import InputError, check_count, check_seed, check_share
 
 MAX_NUMBERS = 500_000_000  # in all draws together
 MAX_CROSSED_EFFECTS = 3000  # beside those of the largest grouping
@@ -38,6 +38,7 @@ def sample(
 ) -> Posterior:
     """Draws that diverge, or in which a subject is stuck, become warm-up for a better run."""
     check_share("target_accept", target_accept)
+    check_seed(seed)
     warm = -(-check_count("warmup", warmup, 50) // STRETCH)
     kept = -(-check_count("draws", draws, 4) // STRETCH)
     priors = Priors.of(binding)
@@ -123,7 +124,7 @@ class _Run:
 def approximate(binding: Binding, draws: int, seed: int) -> Posterior:
     priors = Priors.of(binding)
     target, data, scales = _prepare(binding, priors, check_count("draws", draws, 4))
-    y = np.random.default_rng(seed).standard_normal((1, draws, sum(target.sizes)))
+    y = np.random.default_rng(check_seed(seed)).standard_normal((1, draws, sum(target.sizes)))
     values = _unpack(target, data, scales.position(y))
     return Posterior(binding, values, {}, seed, priors.table.to_dict("list"))
 

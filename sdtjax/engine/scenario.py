@@ -18,7 +18,7 @@ from sdtjax.engine.population import draw_prior
 from sdtjax.engine.result import Result
 from sdtjax.engine.rows import take
 from sdtjax.engine.terms import find_term
-from sdtjax.errors import InputError, suggest
+from sdtjax.errors import InputError, check_seed, suggest
 
 if TYPE_CHECKING:
     from sdtjax.engine.model import Model
@@ -54,7 +54,7 @@ class Scenario(Result):
 
 def at_priors(binding: Binding, seed: int) -> Scenario:
     vary = partial(draw_prior, binding)
-    return Scenario(binding, take(vary(1, seed), 0), vary)
+    return Scenario(binding, take(vary(1, check_seed(seed)), 0), vary)
 
 
 def at_values(model: Model, design: Any, params: Any, seed: int) -> Scenario:
@@ -193,7 +193,7 @@ def check_rooms(binding: Binding, coefficients: np.ndarray) -> None:
 
 
 def _effects(binding: Binding, params: Mapping[str, Any], seed: int) -> tuple[np.ndarray, ...]:
-    rng, effects = np.random.default_rng(seed), []
+    rng, effects = np.random.default_rng(check_seed(seed)), []
     names = [term.name for term in binding.group_terms]
     for name in params:
         if "|" in name and name.split(" ")[0] not in names:

@@ -12,7 +12,7 @@ from sdtjax.engine.binding import Binding, bind
 from sdtjax.engine.layout import Block
 from sdtjax.engine.population import draw_prior
 from sdtjax.engine.scenario import bind_values, check_rooms, reported_values, value_sets
-from sdtjax.errors import InputError
+from sdtjax.errors import InputError, check_seed
 
 if TYPE_CHECKING:
     from sdtjax.engine.model import Model
@@ -22,6 +22,7 @@ def true_values(
     model: Model, design: Any, truth: Any, count: int, seed: int
 ) -> tuple[Binding, np.ndarray]:
     """The model that simulates, and its coefficients for `count` data sets."""
+    check_seed(seed)
     if any(formula.varying for formula in model.formulas.values()):
         raise InputError(
             "These studies fit by maximum likelihood, which has no (1 | group) terms. Leave them "

@@ -98,3 +98,10 @@ def test_simulations_repeat_under_their_seed(regression):
 def test_a_fit_serves_as_values(regression, scores):
     scenario = regression.model.at(scores, regression)
     np.testing.assert_allclose(scenario.log_prob(), regression.log_prob())
+
+
+def test_columns_named_like_ours_keep_their_meaning(gaussian):
+    design = sdt.design(3, count=[10, 20], draw="left")
+    scenario = sdt.Model(gaussian, "mean ~ 0 + count").at(design, {"mean": 0.1, "sd": 1})
+    assert scenario.predict()["mean"].tolist() == pytest.approx([1, 2])
+    assert scenario.simulate()[["count", "draw"]].equals(design)
