@@ -28,7 +28,6 @@ from sdtjax.engine.layout import Constants, Inputs, Layout, Values
 from sdtjax.engine.parallel import progress_bar, run_tasks, spread
 from sdtjax.engine.rows import Rows, distinct, pad, padded_size, take
 from sdtjax.errors import InputError
-from sdtjax.numerics.multinomial import multinomial
 from sdtjax.tables import limits
 
 if TYPE_CHECKING:
@@ -54,7 +53,9 @@ def simulate(
     """Responses as `Rows` holds them."""
     params = layout.row_parameters(Values(truth[None]), constants, inputs)
     if isinstance(layout.family, Categorical):
-        return multinomial(key, weight, layout.family.probabilities(params, inputs.given))
+        return jax.random.multinomial(
+            key, weight, layout.family.probabilities(params, inputs.given)
+        )
     return layout.family.sample(key, params, inputs.given)
 
 

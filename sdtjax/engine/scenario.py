@@ -66,6 +66,7 @@ def at_values(model: Model, design: Any, params: Any, seed: int) -> Scenario:
             "column. Or pass the rows of params for one of them, without that column."
         )
     binding = bind_values(model, design, sets[0], by)
+    check_scaling(binding, params)
     if by:
         wanted = binding.members.keys
         sets = [sets[index] for index in type(binding.members)(by, keys).index(wanted)]
@@ -183,6 +184,20 @@ def _in_order(name: str, labels: list[str], values: Mapping[Any, Any]) -> list[A
     if lacking := [label for index, label in enumerate(labels) if index not in placed]:
         raise InputError(f"params has no value of {name} for {', '.join(lacking)}.")
     return [placed[index] for index in range(len(labels))]
+
+
+def check_scaling(binding: Binding, params: Any) -> None:
+    """Transforms such as scale() learn from their table, and so change what a slope means."""
+    for name, fitted in params.binding.terms.items() if isinstance(params, Result) else ():
+        own = binding.terms.get(name)
+        if own is None or own.labels != fitted.labels:
+            continue
+        theirs = fitted.build(binding.table)
+        if theirs.shape == own.learned.shape and not np.allclose(theirs, own.learned):
+            raise InputError(
+                f"The formula for {name} would scale this design differently from the fitted "
+                "table. Use the fit's own simulate(design), or scale the column yourself."
+            )
 
 
 def check_rooms(binding: Binding, coefficients: np.ndarray) -> None:

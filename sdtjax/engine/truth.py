@@ -11,7 +11,13 @@ import pandas as pd
 from sdtjax.engine.binding import Binding, bind
 from sdtjax.engine.layout import Block
 from sdtjax.engine.population import draw_prior
-from sdtjax.engine.scenario import bind_values, check_rooms, reported_values, value_sets
+from sdtjax.engine.scenario import (
+    bind_values,
+    check_rooms,
+    check_scaling,
+    reported_values,
+    value_sets,
+)
 from sdtjax.errors import InputError, check_seed
 
 if TYPE_CHECKING:
@@ -42,6 +48,7 @@ def true_values(
     ]
     freed = [f"{name} ~ 1" for name in varied if _varies(name, ends) and name not in model.formulas]
     source = bind_values(model.update(*freed), design, ends[0][0])
+    check_scaling(source, truth)
     lower, upper = (np.array([reported_values(source, each) for each in side]) for side in ends)
     place = np.arange(count) % len(lower)
     shares = np.random.default_rng(seed).random((count, source.layout.size))

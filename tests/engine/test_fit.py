@@ -105,3 +105,12 @@ def test_columns_named_like_ours_keep_their_meaning(gaussian):
     scenario = sdt.Model(gaussian, "mean ~ 0 + count").at(design, {"mean": 0.1, "sd": 1})
     assert scenario.predict()["mean"].tolist() == pytest.approx([1, 2])
     assert scenario.simulate()[["count", "draw"]].equals(design)
+
+
+def test_a_fit_is_not_applied_under_another_scaling(gaussian, scores):
+    fit = sdt.Model(gaussian, "mean ~ arm + center(x)").fit(scores)
+    moved = scores.assign(x=scores["x"] + 1000)
+    gain = fit.predict(moved)["mean"] - fit.predict(scores)["mean"]
+    np.testing.assert_allclose(gain, 1000 * fit.params["estimate"][2])
+    with pytest.raises(sdt.InputError, match="scale this design differently"):
+        fit.model.simulate(moved, fit)
