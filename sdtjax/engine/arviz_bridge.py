@@ -13,7 +13,7 @@ with warnings.catch_warnings():
 _HAS_TREES = not arviz.__version__.startswith("0.")
 
 
-def inference_data(groups: dict[str, xr.Dataset]) -> Any:
+def inference_data(groups: dict[str, Any]) -> Any:
     return xr.DataTree.from_dict(groups) if _HAS_TREES else arviz.InferenceData(**groups)
 
 

@@ -65,7 +65,7 @@ def power(
         sizes = [round(source.counts(source.table).sum())]
     for size in sorted(check_count("Each size", size) for size in sizes):
         p = run(size, seed)
-        share = np.mean(p < alpha)
+        share = float(np.mean(p < alpha))
         rows.append((size, share, *_wilson(share, replications), np.isnan(p).sum()))
     table = pd.DataFrame(rows, columns=["size", "power", "lower", "upper", "not_converged"])
     return PowerCurve(table, alpha, replications)

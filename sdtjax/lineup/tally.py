@@ -71,7 +71,8 @@ class Tally:
             unseen = rng.beta(0.5, lineups + 0.5, size=(len(rate) - 1, len(group)))
             if of_suspects and presence == ABSENT:
                 unseen *= self.credit[group]
-            rate[(slice(1, None), group, *rest)] = np.abs(bound - unseen)
+            replicates: Any = (slice(1, None), group, *rest)
+            rate[replicates] = np.abs(bound - unseen)
         return rate
 
     def suspect_rates(self, cumulative: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -248,7 +249,7 @@ def _check_groups(lineups: np.ndarray, groups: pd.DataFrame) -> np.ndarray:
             f"There are no target-{('absent', 'present')[presence]} lineups{where}. Hit and "
             "false-ID rates need both kinds in every group."
         )
-    return lineups.any(axis=1)
+    return lineups.sum(axis=1) > 0
 
 
 def _is_clustered(rows: pd.DataFrame, by: list[str]) -> bool:
