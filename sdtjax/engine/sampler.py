@@ -15,7 +15,7 @@ from sdtjax.engine.parallel import progress_bar, spread
 from sdtjax.engine.pilot import laplace
 from sdtjax.engine.population import Priors
 from sdtjax.engine.posterior import MOST_DIVERGENT, Posterior
-from sdtjax.engine.rows import bundle
+from sdtjax.engine.rows import bundle, take
 from sdtjax.engine.transport import Data, Draws, Target
 from sdtjax.errors import InputError, check_count, check_seed, check_share
 
@@ -24,6 +24,7 @@ MAX_CROSSED_EFFECTS = 3000  # beside those of the largest grouping
 
 _SCALE_UPDATES = (0.15, 0.35, 0.8)  # shares of the warm-up
 _FIRST_STEP, _SHRINK, _MOST_SHRINKS = 0.25, 0.6, 3
+_MOST_THINNING = 4
 _EARLY_LOOK = 8  # stretches
 
 
@@ -56,7 +57,12 @@ def sample(
                 run.add_jumps()
                 run.warm_up(warm // 2)
                 shrinks = 0
-    y, stats = jax.tree.map(lambda leaf: leaf[:, :draws], run.trace())
+        thinning = 1
+        while thinning < _MOST_THINNING and _mixes_slowly(run.trace(thinning)[0], margin=0.6):
+            bar.total, thinning = bar.total + kept * STRETCH, thinning + 1
+            for _ in range(kept):
+                run.advance(is_warming=False)
+    y, stats = jax.tree.map(lambda leaf: leaf[:, :draws], run.trace(thinning))
     values = _unpack(target, data, run.setting.scales.position(y))
     return Posterior(binding, values, stats, seed, priors.table.to_dict("list"))
 
@@ -79,8 +85,12 @@ class _Run:
         self.window.append(trace)
         self._bar.update(STRETCH)
 
-    def trace(self) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        return jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self.window)
+    def trace(self, thinning: int = 1) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """A draw that is kept counts as divergent if any that it stands for was."""
+        y, stats = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self.window)
+        diverging = stats["diverging"].reshape(len(y), -1, thinning).any(axis=-1)
+        y, stats = take((y, stats), np.s_[:, ::thinning])
+        return y, stats | {"diverging": diverging}
 
     def begin_window(self, step_factor: float = 1.0) -> None:
         log_step = self._chains.log_step + np.log(step_factor)
@@ -104,14 +114,10 @@ class _Run:
         return sum(stats["diverging"].sum() for _, stats in self.window)
 
     def needs_jumps(self) -> bool:
-        """Whether some level's stretches differ as if each held only a few independent draws."""
         factors = self.target.factors
         if self.setting.proposal is not None or not factors or factors[-1].width > jumps.WIDEST:
             return False
-        tail = self.trace()[0][..., -factors[-1].size :]
-        means = tail.reshape(-1, STRETCH, tail.shape[-1]).mean(axis=1)
-        stuck = means.var(axis=0) / tail.var(axis=(0, 1)).clip(1e-300)
-        return len(self.window) >= _EARLY_LOOK and stuck.max() > 0.2 + 1.2 / np.sqrt(len(means))
+        return _mixes_slowly(self.trace()[0][..., -factors[-1].size :], margin=1.2)
 
     def add_jumps(self) -> None:
         data, scales, seed, *_ = self.setting
@@ -119,6 +125,13 @@ class _Run:
         proposal = jumps.propose_from(self.target, data, visited, seed)
         self.setting = self.setting._replace(proposal=proposal)
         self.begin_window()
+
+
+def _mixes_slowly(y: np.ndarray, margin: float) -> bool:
+    """Whether some coordinate's stretches differ as if each held only a few independent draws."""
+    means = y.reshape(-1, STRETCH, y.shape[-1]).mean(axis=1)
+    between = means.var(axis=0) / y.var(axis=(0, 1)).clip(1e-300)
+    return y.shape[1] >= _EARLY_LOOK * STRETCH and between.max() > 0.2 + margin / len(means) ** 0.5
 
 
 def approximate(binding: Binding, draws: int, seed: int) -> Posterior:

@@ -9,6 +9,7 @@ import pytest
 from scipy import special, stats
 
 import sdtjax as sdt
+from sdtjax.engine import sampler
 from sdtjax.engine.population import Priors
 from sdtjax.numerics import correlation
 
@@ -121,6 +122,14 @@ def test_a_subject_with_two_peaks_visits_both_in_proportion(gaussian):
     share = (posterior.idata.posterior["mean_subject"] < 0).mean()
     assert share == pytest.approx(density[grid < 0].sum() / density.sum(), abs=0.02)
     assert posterior.converged
+
+
+def test_slow_chains_run_longer_and_keep_their_shape(posterior, scores, monkeypatch):
+    verdicts = iter([True, False])
+    monkeypatch.setattr(sampler._Run, "needs_jumps", lambda self: False)
+    monkeypatch.setattr(sampler, "_mixes_slowly", lambda y, margin: next(verdicts))
+    thinned = posterior.model.sample(scores, draws=500, seed=1)
+    np.testing.assert_allclose(thinned.draws.sds, posterior.draws.sds[:, ::2])
 
 
 def test_correlations_follow_the_lkj_law():
