@@ -113,7 +113,8 @@ def scale() -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    JOBS = {job.__name__: job for job in (coverage, calibration, convergence, scale)}
+    # Memory goes first, since a child's peak starts at its parent's size.
+    JOBS = {job.__name__: job for job in (scale, coverage, calibration, convergence)}
     for job in sys.argv[1:] or JOBS:
         for sentence in JOBS[job]():
             print(sentence, flush=True)
