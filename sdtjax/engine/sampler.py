@@ -86,11 +86,8 @@ class _Run:
         self._bar.update(STRETCH)
 
     def trace(self, thinning: int = 1) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """A draw that is kept counts as divergent if any that it stands for was."""
-        y, stats = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self.window)
-        diverging = stats["diverging"].reshape(len(y), -1, thinning).any(axis=-1)
-        y, stats = take((y, stats), np.s_[:, ::thinning])
-        return y, stats | {"diverging": diverging}
+        whole = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *self.window)
+        return take(whole, np.s_[:, ::thinning])
 
     def begin_window(self, step_factor: float = 1.0) -> None:
         log_step = self._chains.log_step + np.log(step_factor)
