@@ -63,6 +63,10 @@ def _as_fitted(source: Binding, target: Binding, coefficients: np.ndarray) -> np
     """The true values of what the fitted model reports."""
     reported = source.layout.report(coefficients, source.constants)
     true = {block.name: block.of(reported) for block in source.layout.blocks}
+    true |= {
+        name: np.tile(value, (len(reported), 1, 1))
+        for name, value in source.constants.fixed.items()
+    }
     return target.layout.join(lambda block: true[block.name], reported)
 
 

@@ -104,6 +104,14 @@ def test_truth_comes_from_a_grid_a_fit_or_the_priors(gaussian, scores):
     assert stats.kstest(drawn.true[:, 0], stats.norm(0, 3).cdf).pvalue > 0.01
 
 
+def test_a_parameter_that_the_design_frees_has_its_true_value():
+    design = sdt.design(200, stimulus=[0, 1], rt=1)
+    model = sdt.Model(sdt.diffusion.Interrogation())
+    found = sdt.recover(model, design, {"v": 1, "bias": 0.2}, replications=200)
+    assert found.true[0].tolist() == [1, 0.2]
+    assert found.summary()["bias"].abs().max() < 0.03
+
+
 def test_fits_that_fail_are_counted(gaussian):
     failed = sdt.recover(
         sdt.Model(gaussian), sdt.design(2, arm=1), {"mean": 0, "sd": 1}, replications=10
