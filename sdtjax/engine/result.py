@@ -19,6 +19,7 @@ from sdtjax.engine.family import Categorical, Family
 from sdtjax.engine.layout import Inputs, Values
 from sdtjax.engine.rows import distinct, take
 from sdtjax.errors import InputError, check_count, check_seed
+from sdtjax.tables.exclusion import is_usable, left_out
 
 if TYPE_CHECKING:
     from sdtjax.engine.model import Model
@@ -64,18 +65,15 @@ class Result(Printable):
 
     def notes(self) -> str:
         """The coding that was assumed, and the rows that were left out."""
-        counted = [f"{rows:,.0f} ({reason})" for reason, rows in self.exclusions.to_numpy()]
-        left_out = [f"Left out: {', '.join(counted)}."] if counted else []
-        return "\n".join([*tables.notes(self.table), *left_out])
+        return "\n".join(filter(None, [*tables.notes(self.table), left_out(self.table)]))
 
     def _screen(self, table: Any, responses: bool = False) -> pd.DataFrame:
         """All of the rows, with a reason for each that this result cannot describe."""
         rows = self.table if table is None else self.binding.screen(table, responses)
         if self._has_values().all():
             return rows
-        is_usable = rows["excluded"].isna().to_numpy() if "excluded" in rows else np.s_[:]
-        lacking = np.zeros(len(rows), bool)
-        lacking[is_usable] = ~self._has_values()[self.binding.members.index(rows[is_usable])]
+        used, lacking = is_usable(rows), np.zeros(len(rows), bool)
+        lacking[used] = ~self._has_values()[self.binding.members.index(rows[used])]
         return tables.exclude(rows, lacking, "no estimate")
 
     def _design(self, table: Any) -> pd.DataFrame:
@@ -135,8 +133,7 @@ class Result(Printable):
         screened = self._screen(table, responses=True)
         rows, values = tables.usable(screened), np.full(len(screened), np.nan)
         if len(rows):
-            used = screened["excluded"].isna().to_numpy() if "excluded" in screened else np.s_[:]
-            values[used] = self._log_prob(rows) * self.binding.counts(rows)
+            values[is_usable(screened)] = self._log_prob(rows) * self.binding.counts(rows)
         return pd.Series(values, index=screened.index, name="log_prob")
 
     def _log_prob(self, rows: pd.DataFrame) -> np.ndarray:

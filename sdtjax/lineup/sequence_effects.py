@@ -10,7 +10,8 @@ from sdtjax.errors import InputError
 from sdtjax.lineup.analysis import Analysis, Chart
 from sdtjax.lineup.faces import Sequences
 from sdtjax.lineup.scoring import pick
-from sdtjax.lineup.tally import By, as_list, check_columns, left_out
+from sdtjax.lineup.tally import By, as_list, check_columns
+from sdtjax.tables.exclusion import left_out
 from sdtjax.tables.reader import Source, check_option
 
 _KINDS = {True: "present", False: "absent"}

@@ -16,6 +16,7 @@ from sdtjax import tables
 from sdtjax.errors import InputError, suggest
 from sdtjax.lineup.lineups import FILLER, REJECT, RESPONSES, SUSPECT, read
 from sdtjax.tables.coding import add_note, record, recorded
+from sdtjax.tables.exclusion import left_out
 
 Data: TypeAlias = Any  # a table of lineups, its file, or a fitted result
 By = str | Sequence[str] | None
@@ -216,11 +217,6 @@ def count(
         is_model=is_expected or stacked is not None,
         seed=seed,
     )
-
-
-def left_out(table: pd.DataFrame) -> str:
-    counted = [f"{rows:,.0f} ({reason})" for reason, rows in tables.exclusions(table).to_numpy()]
-    return f"Left out: {', '.join(counted)}." if counted else ""
 
 
 def describe(group: pd.Series | Mapping[str, Any]) -> str:

@@ -5,9 +5,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 
+def is_usable(table: pd.DataFrame) -> np.ndarray:
+    """For each row, whether no reason excludes it."""
+    return table["excluded"].isna().to_numpy() if "excluded" in table else np.ones(len(table), bool)
+
+
 def usable(table: pd.DataFrame) -> pd.DataFrame:
     """The rows that no reason excludes."""
-    return table[table["excluded"].isna().to_numpy()] if "excluded" in table else table
+    return table[is_usable(table)] if "excluded" in table else table
 
 
 def exclude(table: pd.DataFrame, mask: ArrayLike, reason: str) -> pd.DataFrame:
@@ -32,3 +37,9 @@ def exclusions(table: pd.DataFrame) -> pd.DataFrame:
     rows = pd.DataFrame({"reason": reasons, "rows": weights})
     totals = rows.groupby("reason", sort=False, as_index=False).sum()
     return totals.astype({"rows": int}) if (totals["rows"] % 1 == 0).all() else totals
+
+
+def left_out(table: pd.DataFrame) -> str:
+    """`exclusions` as a sentence, which is empty if there are none."""
+    counted = [f"{rows:,.0f} ({reason})" for reason, rows in exclusions(table).to_numpy()]
+    return f"Left out: {', '.join(counted)}." if counted else ""

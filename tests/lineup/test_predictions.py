@@ -9,19 +9,11 @@ from scipy.stats import norm
 
 from sdtjax import InputError, Model, lineup
 from sdtjax.lineup import Independent, Sequential
+from tests.lineup import measures
 from tests.lineup.witnesses import CRITERIA, lineups
 
 DATA = lineups("sequential")
-ANALYSES = {
-    lineup.roc: "hit_rate",
-    lineup.partial_auc: "pauc",
-    lineup.diagnosticity: "ratio",
-    lineup.rates: "rate",
-    lineup.cac: "accuracy",
-    lineup.posterior_guilt: "guilt",
-    lineup.information_gain: "bits",
-    lineup.filler_siphoning: "siphoned",
-}
+ANALYSES = measures.ANALYSES | {lineup.filler_siphoning: "siphoned"}
 
 
 @pytest.fixture(scope="module")

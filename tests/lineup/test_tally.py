@@ -7,17 +7,9 @@ from numpy.testing import assert_allclose
 from scipy.stats import beta
 
 from sdtjax import InputError, lineup
+from tests.lineup.measures import ANALYSES
 from tests.lineup.witnesses import counts
 
-ANALYSES = {
-    lineup.roc: "hit_rate",
-    lineup.partial_auc: "pauc",
-    lineup.diagnosticity: "ratio",
-    lineup.rates: "rate",
-    lineup.cac: "accuracy",
-    lineup.posterior_guilt: "guilt",
-    lineup.information_gain: "bits",
-}
 IDS = st.lists(st.integers(1, 15), min_size=3, max_size=3)
 
 
