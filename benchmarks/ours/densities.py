@@ -12,7 +12,7 @@ from benchmarks.ours.line import line_model, line_trials
 from benchmarks.timing import best_of
 from sdtjax.engine.binding import bind
 from sdtjax.engine.layout import Values
-from sdtjax.engine.likelihood import Likelihood
+from sdtjax.engine.likelihood import Likelihood, starting_points
 
 _REPEATS = 20
 
@@ -40,7 +40,7 @@ def within_fit(family: str) -> dict:
     trials = line_trials()
     binding = bind(line_model(family), trials[trials["subject"] == trials["subject"].iloc[0]])
     layout, shared = binding.layout, (binding.constants, binding.rows())
-    point = jax.jit(lambda *shared: Likelihood(layout, *shared).starts()[0])(*shared)
+    point = starting_points(layout, *shared)[0]
 
     def value(point: jax.Array, constants: Any, rows: Any) -> jax.Array:
         values = Values(layout.coefficients(point, constants)[None])

@@ -1,17 +1,18 @@
-"""One maximum likelihood fit on the device: the search, and what is known at its end."""
+"""One maximum likelihood fit: the search, and what is known at its end."""
 
+from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
 from sdtjax.engine.layout import Constants, Layout
-from sdtjax.engine.likelihood import Likelihood
+from sdtjax.engine.likelihood import Likelihood, starting_points
 from sdtjax.engine.rows import Rows
-from sdtjax.engine.solver import maximise, typical_error
+from sdtjax.engine.solver import Evaluation, maximise, typical_error
+from sdtjax.numerics.complex_step import derivative, jacobian
 from sdtjax.numerics.sweep import sweep
 
 # A direction is flat if its information is below this share of its coordinates' own, or of 100.
@@ -47,60 +48,84 @@ class Estimate(NamedTuple):
 
 
 def estimate(layout: Layout, shared: tuple[Constants, Any], rows: Rows) -> Estimate:
-    """`shared` holds the constants, and whether to search on from every start."""
+    """All in JAX, for many fits. `shared` has the constants, and whether to try every start."""
     constants, thorough = shared
     likelihood = Likelihood(layout, constants, rows)
-    lower, upper = layout.bounds()
-    found, curvature = maximise(likelihood.evaluate, likelihood.starts(), lower, upper, thorough)
+    starts = layout.points_at(likelihood.start_values(), constants, jax.numpy)
+    return _search(layout, constants, likelihood.evaluate, starts, rows.weight.sum(), thorough)
+
+
+def estimate_stepwise(layout: Layout, constants: Constants, rows: Rows) -> Estimate:
+    """The same search in NumPy, for a few fits: the likelihood alone compiles in half the time."""
+    data = jax.device_put((constants, rows))
+
+    def evaluate(point: np.ndarray) -> Evaluation:
+        value, gradient, information = map(np.asarray, _evaluate(layout, *data, point))
+        return Evaluation(value[()], gradient, information)
+
+    with np.errstate(all="ignore"):
+        starts = starting_points(layout, constants, rows)
+        return _search(layout, constants, evaluate, starts, rows.weight.sum(), True)
+
+
+@partial(jax.jit, static_argnums=0)
+def _evaluate(layout: Layout, constants: Constants, rows: Rows, point: jax.Array) -> Evaluation:
+    return Likelihood(layout, constants, rows).evaluate(point)
+
+
+def _search(
+    layout: Layout, constants: Constants, evaluate: Callable, starts: Any, n: Any, thorough: Any
+) -> Estimate:
+    xp, (lower, upper) = starts.__array_namespace__(), layout.bounds()
+    found, curvature = maximise(evaluate, starts, lower, upper, thorough)
     loglik, gradient, information = found.best
 
-    nearest = jnp.where(found.point - lower < upper - found.point, lower, upper)
-    distance, precision = jnp.abs(found.point - nearest), jnp.diag(information)
+    nearest = xp.where(found.point - lower < upper - found.point, lower, upper)
+    distance, precision = xp.abs(found.point - nearest), xp.diag(information)
     bound = (distance < 1e-4) & (distance**2 * precision < 1e-4)
-    inward = jnp.where(nearest == lower, gradient, -gradient)
+    inward = xp.where(nearest == lower, gradient, -gradient)
     held = (inward <= 0) | (inward**2 < _STATIONARY * precision)
     # A limit of the search, unlike a bound of the model, is neared only on a slope without end.
     runaway = ~layout.each(lambda block: block.parameter.link.closed) & (distance < _NEAR_LIMIT)
 
     # The information is exactly singular where the model is, which a differenced Hessian is not.
     scale = typical_error(information)
-    scales = jnp.outer(scale, scale)
+    scales = xp.outer(scale, scale)
     free, _, flat = sweep(information * scales, ~bound, _FLAT)
     concave, inverse, _ = sweep(curvature * scales, free, 1e-3 * _FLAT)
     point_covariance = inverse * scales
-    n = rows.weight.sum()
     converged = (
-        jnp.isfinite(loglik)
+        xp.isfinite(loglik)
         & (n > layout.size)
-        & jnp.all((concave == free) & (held | ~bound) & ~runaway)
+        & xp.all((concave == free) & (held | ~bound) & ~runaway)
         & (gradient @ point_covariance @ gradient < _STATIONARY)
     )
 
-    def report(point: Array) -> Array:
+    def report(point: Any) -> Any:
         return layout.report(layout.coefficients(point, constants), constants)
 
-    point = jnp.where(bound, nearest, found.point)
-    chain = jax.jacfwd(report)(point) * ~bound
+    point = xp.where(bound, nearest, found.point)
+    chain = jacobian(report, point) * ~bound
     covariance = chain @ point_covariance @ chain.T
     scaled = chain * scale
     flat = scaled @ flat
-    unidentified = jnp.sum(flat**2, axis=1) > 1e-6 * jnp.sum(scaled**2, axis=1)
-    status = jnp.where(bound, Status.BOUND, jnp.where(unidentified, Status.UNIDENTIFIED, Status.OK))
-    status = jnp.where(converged, status, Status.NOT_CONVERGED).astype(np.int8)
+    unidentified = xp.sum(flat**2, axis=1) > 1e-6 * xp.sum(scaled**2, axis=1)
+    status = xp.where(bound, Status.BOUND, xp.where(unidentified, Status.UNIDENTIFIED, Status.OK))
+    status = xp.where(converged, status, Status.NOT_CONVERGED).astype(np.int8)
     # A closed gap between criteria is a rating that was never used, not a parameter that was spent.
     gap = layout.each(lambda block: block.parameter.link.ordered)
     return Estimate(
-        estimate=jnp.where(jnp.isfinite(loglik) & (n > 0), report(point), jnp.nan),
-        se=jnp.where(status == Status.OK, jnp.sqrt(jnp.diag(covariance)), jnp.nan),
+        estimate=xp.where(xp.isfinite(loglik) & (n > 0), report(point), xp.nan),
+        se=xp.where(status == Status.OK, xp.sqrt(xp.diag(covariance)), xp.nan),
         status=status,
-        loglik=jnp.where(n > 0, loglik, jnp.nan),
-        k=jnp.sum(free | (bound & ~gap)),
+        loglik=xp.where(n > 0, loglik, xp.nan),
+        k=xp.sum(free | (bound & ~gap)),
         n=n,
         converged=converged,
         evaluations=found.steps,
         point=point,
-        point_covariance=jnp.where(converged, point_covariance, 0.0),
-        covariance=jnp.where(converged, covariance, jnp.nan),
+        point_covariance=xp.where(converged, point_covariance, 0.0),
+        covariance=xp.where(converged, covariance, xp.nan),
         flat=flat,
     )
 
@@ -114,7 +139,7 @@ def intervals(layout: Layout, value: np.ndarray, se: np.ndarray, z: float) -> li
             return own + sign * z * error
         scale = block.parameter.link.interval
         middle = scale.from_natural(own)
-        slope = scale.from_natural(own + 1e-20j).imag / 1e-20  # the complex-step derivative
+        slope = derivative(scale.from_natural, own)
         is_closed = scale != block.parameter.link.formula
         lower, upper = np.round([scale.lower, scale.upper], 6) if is_closed else (-np.inf, np.inf)
         return scale.to_natural((middle + sign * z * error * slope).clip(lower, upper))

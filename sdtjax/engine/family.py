@@ -27,7 +27,10 @@ Named = Mapping[str, int | None]
 
 
 class Room(NamedTuple):
-    """The largest value that other parameters leave: `size` of those named in `left_by`."""
+    """The largest value that other parameters leave: `size` of those named in `left_by`.
+
+    `size` is differentiated by a complex step, so it may use `minimum` but not `abs`.
+    """
 
     left_by: tuple[str, ...]
     size: Callable[..., Any]

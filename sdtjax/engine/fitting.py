@@ -8,15 +8,17 @@ import jax
 import numpy as np
 
 from sdtjax.engine.binding import Binding
-from sdtjax.engine.estimation import Estimate, estimate
+from sdtjax.engine.estimation import Estimate, estimate, estimate_stepwise
 from sdtjax.engine.family import Categorical
-from sdtjax.engine.layout import Layout
+from sdtjax.engine.layout import Constants, Layout
 from sdtjax.engine.parallel import lanes_for, progress_bar, run_tasks, spread
 from sdtjax.engine.rows import Rows, gather, padded_size, take
 from sdtjax.errors import InputError
 
 _MOST_PADDING = 8  # groups smaller than the largest by more than this get their own compilation
 _FEWEST_ROWS = 256
+# In the time that one row adds to a fit: what a search in NumPy adds, and what compiling it would.
+_STEP_COST, _COMPILATION_COST = 2_000, 100_000
 
 
 def check_fittable(binding: Binding) -> None:
@@ -47,6 +49,8 @@ def fit_members(binding: Binding, executor: Executor | None, progress: bool) -> 
         place = (ends - sizes)[members, None] + np.arange(size)
         last = ends[members, None] - 1
         stacked: Rows = gather(rows, order[np.minimum(place, last)], place <= last)
+        if not lanes:
+            return partial(_one_by_one, layout, binding.constants, stacked)
         return partial(spread, estimate, layout, (binding.constants, True), stacked, lanes)
 
     parts = []
@@ -58,14 +62,23 @@ def fit_members(binding: Binding, executor: Executor | None, progress: bool) -> 
     return take(stacked, np.argsort(np.concatenate([batch[0] for batch in batches])))
 
 
+def _one_by_one(layout: Layout, constants: Constants, stacked: Rows) -> Estimate:
+    members = range(len(stacked.weight))
+    found = [estimate_stepwise(layout, constants, take(stacked, each)) for each in members]
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *found)
+
+
 def _batches(layout: Layout, sizes: np.ndarray) -> Iterator[tuple[np.ndarray, int, int]]:
-    """Members, their padded number of rows, and lanes."""
+    """Members, their padded number of rows, and lanes: none for fits that are best run stepwise."""
     fewest = 2 if isinstance(layout.family, Categorical) else _FEWEST_ROWS
     left = np.argsort(-sizes, kind="stable")
     while len(left):
         size = padded_size(max(sizes[left[0]], fewest))
         alike = (sizes[left] * _MOST_PADDING >= size) | (size <= _FEWEST_ROWS * _MOST_PADDING)
         members, left = left[alike], left[~alike]
+        if len(members) == 1 or len(members) * (size + _STEP_COST) <= _COMPILATION_COST:
+            yield members, size, 0
+            continue
         lanes = lanes_of(layout, size, len(members))
         step = 4 * lanes * jax.local_device_count()
         # A last batch of one would run on one device, and so compile again.

@@ -113,19 +113,19 @@ class Layout:
 
         return self.join(part, point)
 
-    def point_at(self, values: Params, constants: Constants) -> Array:
-        """The point at which every row has, as nearly as it can, these natural `values`."""
+    def points_at(self, values: list[Params], constants: Constants, xp: Any) -> Any:
+        """For each set of natural `values`, the point that gives them most nearly to every row."""
 
-        def part(block: Block) -> Array:
-            link = block.parameter.link
-            plain = np.full(block.length, -0.7 if link.ordered else 0.0)
-            value = jnp.asarray(values.get(block.name, link.formula.to_natural(plain)), float)
-            value = jnp.broadcast_to(value, (block.columns, block.length))
+        def part(block: Block) -> Any:
+            link, shape = block.parameter.link, (block.columns, block.length)
+            plain = link.formula.to_natural(np.full(block.length, -0.7 if link.ordered else 0.0))
+            own = [xp.asarray(each.get(block.name, plain), float) for each in values]
+            value = xp.stack([xp.broadcast_to(each, shape) for each in own])
             if block.natural:
                 return link.search.from_natural(value)
             return constants.unit[block.name][:, None] * link.formula.from_natural(value)
 
-        return self.join(part, jnp.zeros(0))
+        return self.join(part, xp.zeros((len(values), 0)))
 
     def has_constant_room(self, block: Block) -> bool:
         room = block.parameter.room

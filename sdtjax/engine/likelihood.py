@@ -66,12 +66,13 @@ class Likelihood(NamedTuple):
     constants: Constants
     rows: Rows
 
-    def starts(self) -> Array:
+    def start_values(self) -> list[Params]:
         layout, constants, rows = self
         categorical = isinstance(layout.family, Categorical)
         response = _counts(rows) if categorical else rows.response
-        values = layout.family.start(rows.inputs.given, response, rows.weight, constants.fixed)
-        return jnp.stack([layout.point_at(each, constants) for each in values])
+        starts = layout.family.start(rows.inputs.given, response, rows.weight, constants.fixed)
+        free = {block.name for block in layout.blocks}
+        return [{name: each[name] for name in each if name in free} for each in starts]
 
     def evaluate(self, point: Array) -> Evaluation:
         if isinstance(self.layout.family, Categorical):
@@ -123,3 +124,12 @@ class Likelihood(NamedTuple):
         chain = jax.jacfwd(self._coefficients)(point)
         information = chain.T @ ((score * weight) @ score.T) @ chain
         return Evaluation(_weighted(values, weight).sum(), (score @ weight) @ chain, information)
+
+
+def starting_points(layout: Layout, constants: Constants, rows: Rows) -> np.ndarray:
+    return layout.points_at(jax.device_get(_start_values(layout, constants, rows)), constants, np)
+
+
+@partial(jax.jit, static_argnums=0)
+def _start_values(layout: Layout, constants: Constants, rows: Rows) -> list[Params]:
+    return Likelihood(layout, constants, rows).start_values()

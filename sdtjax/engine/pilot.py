@@ -18,7 +18,7 @@ from scipy.linalg import block_diag
 from sdtjax.engine.binding import Binding
 from sdtjax.engine.family import Categorical
 from sdtjax.engine.layout import Layout
-from sdtjax.engine.likelihood import Likelihood
+from sdtjax.engine.likelihood import starting_points
 from sdtjax.engine.population import large_spreads
 from sdtjax.engine.rows import Rows, take
 from sdtjax.engine.transport import Data, Guide, Target, split
@@ -58,7 +58,7 @@ def laplace(binding: Binding, target: Target, data: Data) -> Laplace:
     usual = [np.diag((0.4 * large_spreads(term)) ** 2) for term in binding.group_terms]
     observations = jax.device_put(data._replace(rows=_observations(layout, data.rows)))
     climb, found = partial(_climb, target, observations, usual), []
-    for point in np.asarray(_starts(layout, data.constants, data.rows)):
+    for point in starting_points(layout, data.constants, data.rows):
         coefficients = layout.coefficients(point, data.constants)
         with np.errstate(all="ignore"):
             free = elements.unbound(target.population.numbers(coefficients, data.mixing))
@@ -71,11 +71,6 @@ def laplace(binding: Binding, target: Target, data: Data) -> Laplace:
         )
     _, x, _, covariances = max(found, key=lambda each: each[0])
     return _summarise(target, *climb(x, covariances, _MOST_STEPS)[0][1:])
-
-
-@partial(jax.jit, static_argnums=0)
-def _starts(layout: Layout, constants: Any, rows: Rows) -> Array:
-    return Likelihood(layout, constants, rows).starts()
 
 
 def _observations(layout: Layout, rows: Rows) -> Rows:

@@ -1,35 +1,37 @@
-"""Small symmetric systems that may be singular, in a form that maps over many at once."""
+"""Small symmetric systems that may be singular, in NumPy or in a form that JAX maps over many."""
 
-import jax
-import jax.numpy as jnp
-from jax import Array
+from typing import Any
+
+import numpy as np
+
+from sdtjax.numerics.control import choose, while_loop
 
 
-def sweep(matrix: Array, allowed: Array, least_pivot: float) -> tuple[Array, Array, Array]:
+def sweep(matrix: Any, allowed: Any, least_pivot: float) -> tuple[Any, Any, Any]:
     """Invert as much of a symmetric matrix, with a diagonal near 1, as is positive definite.
 
     Coordinates are taken in order, where `allowed` and where their pivot exceeds `least_pivot`.
     Returns the mask of those taken, the inverse on them (0 elsewhere), and a matrix whose column j,
     for each one refused, is the direction in which it moves at no cost.
     """
-    index = jnp.arange(len(matrix))
+    xp, size = matrix.__array_namespace__(), len(matrix)
+    index, identity = xp.arange(size), np.eye(size)
 
-    def step(k: int, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        swept, taken = state
-        here = index == k
-        use = allowed[k] & (swept[k, k] > least_pivot)
+    def step(state: tuple) -> tuple:
+        k, swept, taken = state
+        here, pivot = index == k, swept[k, k]
         edge = swept[k] - here
-        change = jnp.outer(edge, edge / swept[k, k]) + 2 * jnp.outer(here, here)
-        return jnp.where(use, swept - change, swept), taken | (here & use)
+        after = swept - edge[:, None] * (edge / pivot), taken | here
+        return k + 1, *choose(allowed[k] & (pivot > least_pivot), after, (swept, taken))
 
-    swept, taken = jax.lax.fori_loop(0, len(matrix), step, (matrix, index < 0))
-    refused = allowed & ~taken
-    directions = jnp.where(taken[:, None], -swept, index[:, None] == index) * refused
-    return taken, jnp.where(taken[:, None] & taken, -swept, 0.0), directions
+    _, swept, taken = while_loop(lambda state: state[0] < size, step, (0, matrix, index < 0))
+    directions = xp.where(taken[:, None], -swept, identity) * (allowed & ~taken)
+    return taken, xp.where(taken[:, None] & taken, 2 * identity - swept, 0.0), directions
 
 
-def solve(matrix: Array, vector: Array) -> Array:
+def solve(matrix: Any, vector: Any) -> Any:
     """A solution for a positive semidefinite matrix, with 0 in dependent coordinates."""
-    scale = jax.lax.rsqrt(jnp.diag(matrix) + 1e-30)
-    inverse = sweep(matrix * jnp.outer(scale, scale), jnp.ones(len(vector), bool), 1e-12)[1]
-    return scale * jnp.sum(inverse * (scale * vector), axis=-1)
+    xp = matrix.__array_namespace__()
+    scale = xp.sqrt(1 / (matrix.diagonal() + 1e-30))
+    inverse = sweep(matrix * (scale[:, None] * scale), xp.ones(len(vector), bool), 1e-12)[1]
+    return scale * (inverse * (scale * vector)).sum(axis=-1)

@@ -108,7 +108,7 @@ def log_fade(second_stage: Array) -> Array:
 
 
 def _room_for_range(w: Any) -> Any:
-    return 1 - abs(2 * w - 1)
+    return 2 * w.__array_namespace__().minimum(w, 1 - w)
 
 
 @dataclass(frozen=True)
