@@ -145,7 +145,8 @@ def _standard_time(level: Array, drift: Array, distance: Array) -> Array:
         )
 
     typical = distance**2 / (1 + drift * distance + distance * 2)
-    return jnp.exp(increasing_root(excess, jnp.log(typical) + target / 2, reach=30.0))
+    start = jnp.log(typical) + target / 2
+    return jnp.exp(increasing_root(excess, start, reach=30.0, last_step=1e-4))
 
 
 def _asinh(x: Array) -> Array:

@@ -51,7 +51,7 @@ def estimate(layout: Layout, shared: tuple[Constants, Any], rows: Rows) -> Estim
     """All in JAX, for many fits. `shared` has the constants, and whether to try every start."""
     constants, thorough = shared
     likelihood = Likelihood(layout, constants, rows)
-    starts = layout.points_at(likelihood.start_values(), constants, jax.numpy)
+    starts = layout.point_at(likelihood.start_values(), constants)
     return _search(layout, constants, likelihood.evaluate, starts, rows.weight.sum(), thorough)
 
 

@@ -113,19 +113,27 @@ class Layout:
 
         return self.join(part, point)
 
-    def points_at(self, values: list[Params], constants: Constants, xp: Any) -> Any:
-        """For each set of natural `values`, the point that gives them most nearly to every row."""
+    def spread_out(self, values: list[Params]) -> Array:
+        """[sets, size]: each set of natural values, repeated for all of a block's columns."""
 
-        def part(block: Block) -> Any:
+        def part(block: Block) -> Array:
             link, shape = block.parameter.link, (block.columns, block.length)
             plain = link.formula.to_natural(np.full(block.length, -0.7 if link.ordered else 0.0))
-            own = [xp.asarray(each.get(block.name, plain), float) for each in values]
-            value = xp.stack([xp.broadcast_to(each, shape) for each in own])
+            own = [jnp.asarray(each.get(block.name, plain), float) for each in values]
+            return jnp.stack([jnp.broadcast_to(each, shape) for each in own])
+
+        return self.join(part, jnp.zeros((len(values), 0)))
+
+    def point_at(self, natural: Any, constants: Constants) -> Any:
+        """The point at which every row has, as nearly as it can, the values that are spread out."""
+
+        def part(block: Block) -> Any:
+            link, value = block.parameter.link, block.of(natural)
             if block.natural:
                 return link.search.from_natural(value)
             return constants.unit[block.name][:, None] * link.formula.from_natural(value)
 
-        return self.join(part, xp.zeros((len(values), 0)))
+        return self.join(part, natural)
 
     def has_constant_room(self, block: Block) -> bool:
         room = block.parameter.room

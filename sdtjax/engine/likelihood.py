@@ -66,13 +66,12 @@ class Likelihood(NamedTuple):
     constants: Constants
     rows: Rows
 
-    def start_values(self) -> list[Params]:
+    def start_values(self) -> Array:
         layout, constants, rows = self
         categorical = isinstance(layout.family, Categorical)
         response = _counts(rows) if categorical else rows.response
         starts = layout.family.start(rows.inputs.given, response, rows.weight, constants.fixed)
-        free = {block.name for block in layout.blocks}
-        return [{name: each[name] for name in each if name in free} for each in starts]
+        return layout.spread_out(starts)
 
     def evaluate(self, point: Array) -> Evaluation:
         if isinstance(self.layout.family, Categorical):
@@ -99,7 +98,8 @@ class Likelihood(NamedTuple):
         p, slopes = jax.vmap(
             lambda direction: jax.jvp(probabilities, (point,), (direction,)), out_axes=(None, 0)
         )(jnp.eye(len(point)))
-        slopes = slopes.reshape(len(point), -1)
+        # Without a barrier, XLA would compile the family's last steps once for each use below.
+        p, slopes = jax.lax.optimization_barrier((p, slopes.reshape(len(point), -1)))
         gradient = jnp.sum(slopes * (_counts(rows) / jnp.maximum(p, TINY)).ravel(), axis=-1)
         precision = (rows.weight[:, None] / jnp.maximum(p, _IMPOSSIBLE)).ravel()
         return Evaluation(_multinomial(p, rows).sum(), gradient, (slopes * precision) @ slopes.T)
@@ -127,9 +127,9 @@ class Likelihood(NamedTuple):
 
 
 def starting_points(layout: Layout, constants: Constants, rows: Rows) -> np.ndarray:
-    return layout.points_at(jax.device_get(_start_values(layout, constants, rows)), constants, np)
+    return layout.point_at(np.asarray(_start_values(layout, constants, rows)), constants)
 
 
 @partial(jax.jit, static_argnums=0)
-def _start_values(layout: Layout, constants: Constants, rows: Rows) -> list[Params]:
+def _start_values(layout: Layout, constants: Constants, rows: Rows) -> Array:
     return Likelihood(layout, constants, rows).start_values()

@@ -64,6 +64,8 @@ def _outcomes(
     fillers = jnp.maximum(size - 1, 1)[..., None]
     rho = None if rho is None else rho[..., None]
     suspect, filler = rule(mu[..., None], sigma[..., None], criteria, fillers, rho)
+    # Without a barrier, XLA would compile the rule again into each expression that uses it.
+    suspect, filler = jax.lax.optimization_barrier((suspect, filler))
     reject = jnp.maximum(1 - suspect[..., 0] - filler[..., 0], 0)
     showup, alone = size == 1, face_answers(mu, sigma, criteria)
     return Outcomes(
@@ -79,6 +81,11 @@ def _by_rating(cumulative: Array) -> Array:
 
 def _around(middle: Array, sd: Array) -> list[Array]:
     return [middle - _REACH * sd, middle, middle + _REACH * sd]
+
+
+def _integral(weight: Array, values: Array) -> Array:
+    """As a product, which XLA leaves to a library, where a sum would be several kernels."""
+    return (weight * values) @ np.ones(weight.shape[-1])
 
 
 def _split_off_shared(
@@ -107,8 +114,8 @@ def _independent(
     mu, sigma, fillers = mu[..., None], sigma[..., None], fillers[..., None]
     z, below = (best - mu) / sigma, jnp.maximum(above(-best), TINY)
     weight *= jnp.exp((fillers - 1) * jnp.log(below))
-    suspect = jnp.sum(weight * below * density(z) / sigma, axis=-1)
-    return suspect, jnp.sum(weight * fillers * density(best) * above(-z), axis=-1)
+    suspect = _integral(weight, below * density(z) / sigma)
+    return suspect, _integral(weight, fillers * density(best) * above(-z))
 
 
 def _ensemble(
@@ -121,18 +128,19 @@ def _ensemble(
     size, sd = fillers + 1, jnp.sqrt(sigma**2 + 1 / fillers)
     kink = jnp.maximum(criteria * size / fillers, 0)
 
-    def over_lead(lower: Array, upper: Array, middle: Array, sd: Array) -> tuple[Array, Array]:
-        lead, weight = split_rule(lower, upper, _LEAD_BREAKS + _around(middle, sd), _NODES)
-        z = (lead - middle[..., None]) / sd[..., None]
-        return z, weight * lead_density(lead, fillers[..., None])
+    def both(beyond: ArrayLike, before: ArrayLike) -> Array:
+        """The leads beyond the kink and before it are one array, which compiles faster than two."""
+        return jnp.stack(jnp.broadcast_arrays(beyond, before, kink, mu, sd)[:2])
 
-    z, weight = over_lead(kink, jnp.asarray(LARGEST_LEAD), mu, sd)
-    tail = above(jnp.where(z > 0, z, -z))
-    suspect = jnp.sum(weight * jnp.where(z > 0, tail, 1 - tail), axis=-1)
-    filler = jnp.sum(weight * jnp.where(z > 0, 1 - tail, tail), axis=-1)
+    middle, spread = both(mu, criteria + mu / size), both(sd, sd / size)
+    breaks = _LEAD_BREAKS + _around(middle, spread)
+    lead, weight = split_rule(both(kink, 0.0), both(LARGEST_LEAD, kink), breaks, _NODES)
+    weight *= lead_density(lead, fillers[..., None])
+    z = (lead - middle[..., None]) / spread[..., None]
+    weight, tail = jax.lax.optimization_barrier((weight, above(jnp.where(z > 0, z, -z))))
+    suspect = _integral(weight[0], jnp.where(z > 0, tail, 1 - tail)[0])
     suspect += lead_distribution(kink, fillers) * above((kink - mu) / sd)
-    z, weight = over_lead(jnp.zeros(()), kink, criteria + mu / size, sd / size)
-    filler += jnp.sum(weight * above(-z), axis=-1)
+    filler = _integral(weight, jnp.where(z > 0, 1 - tail, tail)).sum(axis=0)
     return suspect, jnp.where(fillers == 1, above((mu + kink) / sd), filler)
 
 
@@ -151,4 +159,4 @@ def _integration(
     mu, sd, slope, rest = (each[..., None] for each in (mu, sd, slope, rest))
     weight *= density((difference - mu) / sd) / sd
     weight *= above((criteria[..., None] - mu - slope * (difference - mu)) / rest)
-    return jnp.sum(weight * suspect_best, axis=-1), jnp.sum(weight * (1 - suspect_best), axis=-1)
+    return _integral(weight, suspect_best), _integral(weight, 1 - suspect_best)

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 from jax import Array
 
 _MOST_STEPS = 80
-_LAST_STEP = 1e-6  # Newton's method leaves an error near the square of its last step
 
 
 @jax.custom_jvp
@@ -20,9 +19,15 @@ inverse_sqrt.defjvps(lambda change, value, _: -0.5 * value**3 * change)
 
 
 def increasing_root(
-    value_and_slope: Callable[[Array], tuple[Array, Array]], start: Array, reach: float
+    value_and_slope: Callable[[Array], tuple[Array, Array]],
+    start: Array,
+    reach: float,
+    last_step: float = 1e-6,
 ) -> Array:
-    """Elementwise roots within `reach` of `start`: Newton steps, or bisection where they stray."""
+    """Elementwise roots within `reach` of `start`: Newton steps, or bisection where they stray.
+
+    The error is near the square of `last_step`.
+    """
 
     def step(state: tuple) -> tuple:
         x, lower, upper, _, count = state
@@ -32,8 +37,8 @@ def increasing_root(
         # Steps that barely shrink the bracket can cycle, so later ones must land well inside it.
         margin = jnp.where(count < 8, 0.0, 0.02 * (upper - lower))
         inside = (newton >= lower + margin) & (newton <= upper - margin)
-        moved = jnp.where(inside | (jnp.abs(newton - x) < _LAST_STEP), newton, (lower + upper) / 2)
-        return moved, lower, upper, jnp.any(jnp.abs(moved - x) > _LAST_STEP), count + 1
+        moved = jnp.where(inside | (jnp.abs(newton - x) < last_step), newton, (lower + upper) / 2)
+        return moved, lower, upper, jnp.any(jnp.abs(moved - x) > last_step), count + 1
 
     state = (start, start - reach, start + reach, jnp.array(True), 0)
     return jax.lax.while_loop(lambda state: state[3] & (state[4] < _MOST_STEPS), step, state)[0]

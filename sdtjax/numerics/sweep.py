@@ -30,8 +30,8 @@ def sweep(matrix: Any, allowed: Any, least_pivot: float) -> tuple[Any, Any, Any]
 
 
 def solve(matrix: Any, vector: Any) -> Any:
-    """A solution for a positive semidefinite matrix, with 0 in dependent coordinates."""
+    """A solution for a positive semidefinite matrix. A slight ridge holds flat directions still."""
     xp = matrix.__array_namespace__()
     scale = xp.sqrt(1 / (matrix.diagonal() + 1e-30))
-    inverse = sweep(matrix * (scale[:, None] * scale), xp.ones(len(vector), bool), 1e-12)[1]
-    return scale * (inverse * (scale * vector)).sum(axis=-1)
+    ridged = matrix * (scale[:, None] * scale) + 1e-12 * np.eye(len(vector))
+    return scale * xp.linalg.solve(ridged, scale * vector)

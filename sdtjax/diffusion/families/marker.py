@@ -13,7 +13,7 @@ from jax import Array
 
 from sdtjax.diffusion import marker
 from sdtjax.diffusion.families.base import Diffusion, log_fade
-from sdtjax.diffusion.families.starts import delays, first_stage, rating_shares
+from sdtjax.diffusion.families.starts import delays, first_stage, rating_shares, unstack
 from sdtjax.diffusion.families.two_stage import TwoStage
 from sdtjax.diffusion.process import Process
 from sdtjax.engine.family import Arrays, Named, Parameter, Params
@@ -80,7 +80,7 @@ class Marker(Diffusion):
         count, answered = self.levels.count, weight * jnp.isfinite(response["rt"])
         shares = rating_shares(response, weight, count)
         options, median = delays(response["confidence_rt"], answered, fixed)
-        first = first_stage(given, response, weight, fixed)
+        first = unstack(first_stage(given, response, weight, fixed))
         gaps = np.arange(count) - np.arange(count - 1)[:, None] - 0.5
         # Markers that leave one wide gap, then even ones, then even ones with earlier delays.
         wide = gaps[np.unique(np.linspace(0, count - 2, _MOST_GAPS).round().astype(int))]
@@ -94,5 +94,5 @@ class Marker(Diffusion):
             width = 3.5 * jnp.sqrt(jnp.maximum(median - tj, 0.05 * median))
             markers = half + width * shape
             rates = 4 * shares[1:-1] / (width * (shares[0] + shares[-1]))
-            starts.append(start | {"tj": tj, "markers": markers, "rates": rates})
+            starts.append({**start, "tj": tj, "markers": markers, "rates": rates})
         return starts

@@ -1,21 +1,30 @@
 """Starting values from a few quantiles and shares, which stray trials cannot move."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from sdtjax.engine.family import Arrays, Params
 
+_SHORTEST, _SPAN, _HALVINGS = 1e-6, 1e12, 15  # to a thousandth of any time up to 1e6 s
+
 
 def quantiles(times: Array, weight: Array, levels: list[float]) -> Array:
-    """Of the finite times that have weight."""
-    counted = (weight > 0) & jnp.isfinite(times)
-    ordered = jnp.sort(jnp.where(counted, times, jnp.inf))
-    found = ordered[(np.array(levels) * jnp.maximum(counted.sum() - 1, 0)).astype(int)]
-    return jnp.where(counted.any(), found, 1.0)
+    """Of the finite times that have weight, a hair low. By bisection, as XLA's sort is slow."""
+    times = jnp.where(weight > 0, times, jnp.inf)
+    count = jnp.isfinite(times).sum()
+    ranks = np.array(levels) * (count - 1)
+
+    def narrow(step: Array, lower: Array) -> Array:
+        middle = lower * _SPAN ** (0.5 ** (step + 1))
+        return jnp.where(jnp.sum(times < middle[:, None], axis=1) <= ranks, middle, lower)
+
+    found = jax.lax.fori_loop(0, _HALVINGS, narrow, jnp.full(len(levels), _SHORTEST))
+    return jnp.where(count > 0, found, 1.0)
 
 
-def delays(times: Array, weight: Array, fixed: Params) -> tuple[list[Array], Array]:
+def delays(times: Array, weight: Array, fixed: Params) -> tuple[Array, Array]:
     """Three guesses at the delay before `times` begin, and their median.
 
     Where guesses are allowed, each way of calling the fastest trials guesses is a local optimum.
@@ -23,26 +32,34 @@ def delays(times: Array, weight: Array, fixed: Params) -> tuple[list[Array], Arr
     fastest, early, later, median = quantiles(times, weight, [0, 0.02, 0.1, 0.5])
     usual = jnp.maximum(early - 0.25 * (median - early), 0.3 * early)
     high = jnp.maximum(later - 0.25 * (median - later), 0.5 * later)
-    may_guess = jnp.all(fixed.get("lapse", 1.0) > 0)
-    with_guesses = usual, jnp.minimum(0.9 * usual, 0.8 * fastest), high
-    without = jnp.minimum(usual, 0.9 * fastest), 0.5 * fastest, 0.95 * fastest
-    return [jnp.where(may_guess, *pair) for pair in zip(with_guesses, without, strict=True)], median
+    with_guesses = jnp.array([usual, jnp.minimum(0.9 * usual, 0.8 * fastest), high])
+    without = jnp.array([jnp.minimum(usual, 0.9 * fastest), 0.5 * fastest, 0.95 * fastest])
+    return jnp.where(jnp.all(fixed.get("lapse", 1.0) > 0), with_guesses, without), median
 
 
-def first_stage(given: Arrays, response: Arrays, weight: Array, fixed: Params) -> list[Arrays]:
-    """From accuracy and typical time, much as in EZ-diffusion. `t` is the mean decision time."""
+def first_stage(given: Arrays, response: Arrays, weight: Array, fixed: Params) -> Arrays:
+    """Three starts, stacked, from accuracy and typical time, much as in EZ-diffusion.
+
+    `t` is the mean decision time.
+    """
     weight = weight * jnp.isfinite(response["rt"])
     toward = (2 * response["choice"] - 1) * given.get("side", 1.0)
     balance = (weight @ toward) / (weight.sum() + 2)
     logit = jnp.log((1 + balance) / (1 - balance))
-    options, median = delays(response["rt"], weight, fixed)
-    starts = []
-    for t0, lapse, sv in zip(options, (0.01, 0.005, 0.05), (0.7, 1.5, 0.3), strict=True):
-        t = 1.25 * jnp.maximum(median - t0, 0.05 * median)
-        a = jnp.sqrt(t * 2 * (jnp.abs(logit) + 1e-3) / (jnp.abs(balance) + 5e-4))
-        ranges = {"sv": 1.5 * sv / a, "sw": 0.3, "st0": 0.2 * t0}
-        starts.append({"v": logit / a, "a": a, "t0": t0, "w": 0.5, "lapse": lapse, "t": t} | ranges)
-    return starts
+    t0, median = delays(response["rt"], weight, fixed)
+    t = 1.25 * jnp.maximum(median - t0, 0.05 * median)
+    a = jnp.sqrt(t * 2 * (jnp.abs(logit) + 1e-3) / (jnp.abs(balance) + 5e-4))
+    ranges = {"sv": 1.5 * np.array([0.7, 1.5, 0.3]) / a, "sw": 0.3, "st0": 0.2 * t0}
+    lapse = np.array([0.01, 0.005, 0.05])
+    return {"v": logit / a, "a": a, "t0": t0, "w": 0.5, "lapse": lapse, "t": t} | ranges
+
+
+def unstack(starts: Arrays) -> list[Params]:
+    """Each start by itself. A single number serves them all."""
+    return [
+        {name: value[k] if jnp.ndim(value) else value for name, value in starts.items()}
+        for k in range(len(starts["t0"]))
+    ]
 
 
 def rating_shares(response: Arrays, weight: Array, count: int) -> Array:

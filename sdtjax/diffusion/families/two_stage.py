@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import jax.numpy as jnp
+import numpy as np
 import pandas as pd
 from jax import Array
 
 from sdtjax.diffusion import two_stage
 from sdtjax.diffusion.families.base import Diffusion, column, log_fade
-from sdtjax.diffusion.families.starts import first_stage, quantiles, rating_shares, with_fixed
+from sdtjax.diffusion.families.starts import first_stage, quantiles, rating_shares, unstack, with_fixed
 from sdtjax.diffusion.passage import Passage
 from sdtjax.diffusion.process import Process
 from sdtjax.diffusion.simulators import decide_and_weigh, rate
@@ -128,29 +129,25 @@ class TwoStage(Diffusion):
 
     def start(self, given: Arrays, response: Arrays, weight: Array, fixed: Params) -> list[Params]:
         z = quantile(jnp.cumsum(rating_shares(response, weight, self.levels.count))[:-1])
-        typical = {}
+        start, typical = first_stage(given, response, weight, fixed), {}
+        share = np.array([0.5, 0.85, 0.2])
+        start |= {"lam": 0.3, "v_ratio": 1.0, "weight": share, "svis": 0.5, "sigvis": 0.5}
         if self.timing == "observed":
             early, typical["confidence_rt"] = quantiles(given["confidence_rt"], weight, [0, 0.5])
-        starts: list[Params] = []
-        stages = zip(first_stage(given, response, weight, fixed), (0.5, 0.85, 0.2), strict=True)
-        for start, share in stages:
-            start |= {"lam": 0.3, "v_ratio": 1.0, "weight": share, "svis": 0.5, "sigvis": 0.5}
-            if self.timing == "observed":
-                start["tj"] = jnp.maximum(early * (1 - 2 * share) - 0.05, -0.5)
-            elif self.timing == "simultaneous":
-                delay = start["t0"]
-                start["tau"] = with_fixed({"tau": share * delay}, fixed)["tau"]
-                if "t0" in fixed:
-                    start["tau"] = jnp.maximum(delay - fixed["t0"][0], 0.01 * delay)
-                start["t0"] = jnp.maximum(delay - start["tau"], 0.01 * delay)
-            else:
-                start["tau"] = start["t"] * 0.3 / share
-            known = with_fixed(start | {"v_bias": 0.0}, fixed)
-            a, stage = known["a"], self.stage(known, typical)
-            passage = Passage(start["t"], a / 2, a, 0.6 * jnp.abs(known["v"]), known["sv"] ** 2)
-            mean, sd = two_stage.confidence_evidence(passage, stage, self.origin)
-            starts.append(start | {"criteria": mean + 1.2 * sd * z})
-        return starts
+            start["tj"] = jnp.maximum(early * (1 - 2 * share) - 0.05, -0.5)
+        elif self.timing == "simultaneous":
+            delay = start["t0"]
+            start["tau"] = with_fixed({"tau": share * delay}, fixed)["tau"]
+            if "t0" in fixed:
+                start["tau"] = jnp.maximum(delay - fixed["t0"][0], 0.01 * delay)
+            start["t0"] = jnp.maximum(delay - start["tau"], 0.01 * delay)
+        else:
+            start["tau"] = start["t"] * 0.3 / share
+        known = with_fixed(start | {"v_bias": 0.0}, fixed)
+        a, stage = known["a"], self.stage(known, typical)
+        passage = Passage(start["t"], a / 2, a, 0.6 * jnp.abs(known["v"]), known["sv"] ** 2)
+        mean, sd = two_stage.confidence_evidence(passage, stage, self.origin)
+        return unstack(start | {"criteria": mean[:, None] + 1.2 * sd[:, None] * z})
 
 
 def _criteria_of(params: Params, choice: Array) -> Array:

@@ -6,7 +6,7 @@ from jax import Array
 
 from sdtjax.diffusion import wiener
 from sdtjax.diffusion.families.base import Diffusion
-from sdtjax.diffusion.families.starts import first_stage
+from sdtjax.diffusion.families.starts import first_stage, unstack
 from sdtjax.diffusion.simulators import decide
 from sdtjax.engine.family import Arrays, Parameter, Params
 
@@ -22,7 +22,7 @@ class Wiener(Diffusion):
         return tuple(replace(each, fixed=0) if each.name == "sv" else each for each in shared)
 
     def start(self, given: Arrays, response: Arrays, weight: Array, fixed: Params) -> list[Params]:
-        return [*first_stage(given, response, weight, fixed)]
+        return unstack(first_stage(given, response, weight, fixed))
 
     def log_density(self, params: Params, given: Arrays, response: Arrays) -> Array:
         return wiener.logpdf(response["rt"], response["choice"], self.process(params, given))

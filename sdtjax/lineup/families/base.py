@@ -99,10 +99,11 @@ class LineupFamily(Categorical):
             "has_suspect": present | table["designated"].to_numpy(bool),
             "shown": np.arange(self.faces(table)) < size[:, None],
         }
+        # A table with no such rows has no such mask, and compiles without what they need.
+        special = {"smaller": size < self.faces(table)}
         if "response" in table:
-            lacking = {"unrated": self._unrated(table), "unplaced": self._unplaced(table)}
-            given |= {name: mask for name, mask in lacking.items() if mask.any()}
-        return given
+            special |= {"unrated": self._unrated(table), "unplaced": self._unplaced(table)}
+        return given | {name: mask for name, mask in special.items() if mask.any()}
 
     def faces(self, table: pd.DataFrame) -> int:
         return int(table["size"].max())

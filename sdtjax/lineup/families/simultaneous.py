@@ -41,7 +41,7 @@ class Simultaneous(LineupFamily):
     def apply(
         cls, mu: Array, sigma: Array, criteria: Array, given: Arrays, rho: Any
     ) -> tuple[Array, Array, Array]:
-        size = jnp.sum(given["shown"], axis=1)
+        size = jnp.sum(given["shown"], axis=1) if "smaller" in given else given["shown"].shape[1]
         suspect, filler, reject = cls.rule(mu, sigma, criteria, size, *[rho] * cls.has_rho)
         return suspect[:, None], filler[:, None], reject[:, None]
 
