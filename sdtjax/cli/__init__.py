@@ -1,6 +1,8 @@
 """The `sdtjax` command. Nothing heavy is imported until a command runs, so help is quick."""
 
+import atexit
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -28,6 +30,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _prepare_process() -> None:
     from platformdirs import user_cache_path
 
+    # Imports and tracing make many objects that live to the end, where no search need visit them.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("MPLBACKEND", "Agg")
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     if "JAX_COMPILATION_CACHE_DIR" not in os.environ:

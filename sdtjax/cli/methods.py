@@ -11,6 +11,7 @@ from sdtjax import __version__, catalog, tables
 from sdtjax.cli.report import Part
 from sdtjax.cli.summaries import amount
 from sdtjax.engine.binding import Binding
+from sdtjax.tables.exclusion import counted_reasons
 
 Sections = dict[str, list[Part]]
 
@@ -131,8 +132,7 @@ def _model_sentences(binding: Binding) -> list[str]:
 
 
 def _data_sentences(table: pd.DataFrame) -> list[str]:
-    left_out = [f"{rows:,.0f} ({why})" for why, rows in tables.exclusions(table).to_numpy()]
-    labels = tables.rating_labels(table)
+    left_out, labels = counted_reasons(table), tables.rating_labels(table)
     return [
         f"Before that we left out {_listed(left_out)}." * bool(left_out),
         f"Confidence had {len(labels)} levels: {_listed(labels)}." * (len(labels) > 1),

@@ -13,9 +13,10 @@ import pandas as pd
 from sdtjax.engine.family import Categorical, Family, Named, Parameter
 from sdtjax.engine.formulas import Factor, Matrix, variables
 from sdtjax.engine.layout import Block, Constants, Inputs, Layout
-from sdtjax.engine.rows import Rows, pool
+from sdtjax.engine.rows import Rows, pool, take
 from sdtjax.errors import InputError, suggest
-from sdtjax.tables import exclude, exclusions, limits, usable
+from sdtjax.tables import exclude, limits, usable
+from sdtjax.tables.exclusion import counted_reasons
 
 if TYPE_CHECKING:
     from sdtjax.engine.model import Model
@@ -190,14 +191,15 @@ class Binding:
 
     def outcomes(self, inputs: Inputs) -> int:
         """How many outcomes a Categorical family has."""
-        one = jax.tree.map(lambda leaf: leaf[:1], inputs._replace(slopes=(), levels=()))
-        return _probabilities.eval_shape(self.layout, self.constants, one).shape[-1]
+        # Two rows are the most common shape of a fit, which then finds its kernel already traced.
+        two = take(inputs._replace(slopes=(), levels=()), np.zeros(2, int))
+        return _probabilities.eval_shape(self.layout, self.constants, two).shape[-1]
 
 
 def _trace_probabilities(layout: Layout, constants: Constants, inputs: Inputs) -> jax.Array:
     assert isinstance(layout.family, Categorical)
     predictors = layout.predictors(jax.numpy.ones(layout.size), inputs)
-    return layout.family.probabilities(layout.parameters(predictors, constants, 1), inputs.given)
+    return layout.family.probabilities(layout.parameters(predictors, constants, 2), inputs.given)
 
 
 _probabilities = jax.jit(_trace_probabilities, static_argnums=0)
@@ -283,8 +285,7 @@ def _screen(family: Family, table: pd.DataFrame, columns: list[str]) -> pd.DataF
         if np.any(mask):
             table = exclude(table, mask, reason)
     if "excluded" in table and len(table) and table["excluded"].notna().all():
-        counted = ", ".join(f"{n:g} for {why}" for why, n in exclusions(table).to_numpy())
-        raise InputError(f"Every row is excluded: {counted}.")
+        raise InputError(f"Every row is excluded: {', '.join(counted_reasons(table))}.")
     if not len(table):
         raise InputError("The table has no rows.")
     return table

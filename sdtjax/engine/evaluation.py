@@ -7,20 +7,24 @@ import jax
 import numpy as np
 from jax import Array
 
-from sdtjax.engine.family import Categorical, Params
+from sdtjax.engine.family import Categorical, Family, Params, draw_outcome
 from sdtjax.engine.layout import Constants, Inputs, Layout, Values
 from sdtjax.engine.parallel import spread
-from sdtjax.engine.rows import pad, padded_size, take
+from sdtjax.engine.rows import distinct, pad, padded_size, take
 
 _CHUNK, _FEWEST_ROWS, _MOST_LANES = 2**16, 16, 64
 
 
 class Job(NamedTuple):
-    """`function(layout, params, inputs, response, key)`, and whether its rows include noise."""
+    """`function(layout, params, inputs, response, key)`, and whether its rows include noise.
+
+    A job that `pools` gets only the distinct conditions, and as its response each row's condition.
+    """
 
     function: Callable[..., Any]
     with_noise: bool
     chunk: int = _CHUNK
+    pools: bool = False
 
 
 def _log_prob(layout: Layout, params: Params, inputs: Inputs, response: Any, key: Array) -> Array:
@@ -29,6 +33,10 @@ def _log_prob(layout: Layout, params: Params, inputs: Inputs, response: Any, key
 
 def _sample(layout: Layout, params: Params, inputs: Inputs, response: Any, key: Array) -> Any:
     return layout.family.sample(key, params, inputs.given)
+
+
+def _draw(layout: Layout, params: Params, inputs: Inputs, condition: Array, key: Array) -> Array:
+    return draw_outcome(key, _probabilities(layout, params, inputs)[condition])
 
 
 def _predict(layout: Layout, params: Params, inputs: Inputs, response: Any, key: Array) -> Any:
@@ -46,9 +54,13 @@ def _parameters(layout: Layout, params: Params, *_: Any) -> Params:
 
 
 LOG_PROB, PARAMETERS = Job(_log_prob, True), Job(_parameters, True)
-SAMPLE, SAMPLE_PROCESS = Job(_sample, True), Job(_sample, False)
 PROBABILITIES = Job(_probabilities, True, 2**11)
 PREDICT = Job(_predict, False, 2**9)
+
+
+def simulation(family: Family, with_noise: bool) -> Job:
+    pools = isinstance(family, Categorical)
+    return Job(_draw if pools else _sample, with_noise, pools=pools)
 
 
 def key_of(seed: Any, *path: Any) -> Array:
@@ -75,6 +87,9 @@ def over_rows(
     parts = []
     for start in range(0, rows, size):
         chunk = pad(take((inputs, response), slice(start, start + size)), size)
+        if job.pools:
+            condition, first = distinct(chunk[0])
+            chunk = pad(take(chunk[0], first), padded_size(len(first))), condition
         shared = (constants, *chunk, np.array([seed, start]))
         result = spread(_run, (job, layout), shared, (values, np.arange(draws)), lanes)
         parts.append(take(result, np.s_[:, : rows - start]))
@@ -82,11 +97,8 @@ def over_rows(
 
 
 def _run(static: tuple[Job, Layout], shared: tuple, one: tuple[Values, Array]) -> Any:
-    (job, layout), (constants, inputs, response, (seed, start)), (values, draw) = (
-        static,
-        shared,
-        one,
-    )
+    (job, layout), (values, draw) = static, one
+    constants, inputs, response, (seed, start) = shared
     params = dict(layout.row_parameters(values, constants, inputs))
     for parameter in layout.family.parameters():
         if parameter.noise and not job.with_noise:

@@ -89,17 +89,20 @@ class Result(Printable):
         layout, constants = self.binding.layout, self.binding.constants
         return evaluation.over_rows(job, layout, constants, values, inputs, **more)
 
-    def _conditions(self, rows: pd.DataFrame, keep: Sequence[str] = ()) -> pd.DataFrame:
+    def _conditions(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The distinct conditions among `rows`, with the number of observations in `count`."""
+        conditions, counts = self._tally(rows)
+        # Among trials, a column of that name may be a predictor, such as a number of dots.
+        return conditions.assign(**{"trials" if "count" in conditions else "count": counts})
+
+    def _tally(self, rows: pd.DataFrame, keep: Sequence[str] = ()) -> tuple[pd.DataFrame, Any]:
         wanted = dict.fromkeys([*keep, *self.binding.predictors, *self.family.conditions])
         names = [name for name in wanted if name in rows]
         codes = [pd.factorize(rows[name], sort=True)[0] for name in names]
         index, first = distinct([np.zeros(len(rows)), *codes])
         order = np.lexsort([first, *(code[first] for code in reversed(codes))])
         counts = np.bincount(index, self.binding.counts(rows))
-        conditions = rows.iloc[first[order]][names].reset_index(drop=True)
-        # Among trials, a column of that name may be a predictor, such as a number of dots.
-        return conditions.assign(**{"trials" if "count" in names else "count": counts[order]})
+        return rows.iloc[first[order]][names].reset_index(drop=True), counts[order]
 
     def parameters(self, table: Any = None) -> dict[str, np.ndarray]:
         """Every parameter's natural value in each usable row.
@@ -148,13 +151,14 @@ class Result(Printable):
 
     def simulate(self, table: Any = None, *, seed: int = 0, guesses: bool = True) -> pd.DataFrame:
         """New responses at the central values, with one row for each observation."""
-        job = evaluation.SAMPLE if guesses else evaluation.SAMPLE_PROCESS
+        job = evaluation.simulation(self.family, with_noise=guesses)
         return self._simulate(job, self._design(table), None, check_seed(seed))
 
     def predictive(self, draws: int = 100, seed: int = 0, table: Any = None) -> pd.DataFrame:
         """`draws` simulated studies without guesses, each at a draw of the values, by `draw`."""
         values = self.draw_values(check_count("draws", draws), check_seed(seed))
-        stacked = self._simulate(evaluation.SAMPLE_PROCESS, self._design(table), values, seed)
+        job = evaluation.simulation(self.family, with_noise=False)
+        stacked = self._simulate(job, self._design(table), values, seed)
         return stacked.assign(draw=np.arange(draws).repeat(len(stacked) // draws))
 
     def _simulate(
@@ -184,13 +188,13 @@ class Result(Printable):
         """
         if not isinstance(self.family, Categorical):
             raise InputError(f"{self.family.describe()} has no counts. Use predict or simulate.")
-        rows = self._conditions(self._design(table), keep)
+        rows, counts = self._tally(self._design(table), keep)
         values = self.draw_values(draws, seed) if draws else None
         p = self._evaluate(evaluation.PROBABILITIES, self.binding.inputs(rows), values)
         row, outcome = np.nonzero((p > 1e-200).any(axis=0))
-        cells = self.family.decode(rows.iloc[row], outcome)
+        cells = self.family.decode(rows.assign(count=counts).iloc[row], outcome)
         stacked = cells.iloc[np.tile(np.arange(len(cells)), len(p))].reset_index(drop=True)
-        stacked["count"] = (p * rows.iloc[:, -1].to_numpy()[:, None])[:, row, outcome].ravel()
+        stacked["count"] = (p * counts[:, None])[:, row, outcome].ravel()
         return stacked.assign(draw=np.arange(draws).repeat(len(cells))) if draws else stacked
 
     def plot(self, ax: Any = None, by: str | Sequence[str] | None = None, seed: int = 0) -> Any:

@@ -8,9 +8,9 @@ from scipy.special import ndtr
 
 from sdtjax.engine.replication import apportion
 from sdtjax.errors import InputError
-from sdtjax.lineup.lineups import SUSPECT, read
-from sdtjax.lineup.rocs import area_up_to
-from sdtjax.lineup.tally import ABSENT, PRESENT, Tally, at_or_above, check_columns, count
+from sdtjax.lineup.lineups import read
+from sdtjax.lineup.rocs import area_up_to, roc_points
+from sdtjax.lineup.tally import Tally, check_columns, count
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,7 @@ class PartialAUCTest:
         return np.array([p_value(index) for index in range(replications)])
 
     def _test(self, counted: Tally) -> float:
-        ids = at_or_above(counted.counts[:, :, :, SUSPECT])[..., ::-1]
-        false_ids, hits = (counted.share(ids[:, :, kind], kind) for kind in (ABSENT, PRESENT))
+        false_ids, hits = roc_points(counted)
         limit = min(false_ids[0, :, -1].min(), self.limit or 1)
         differences = np.diff(area_up_to(false_ids, hits, limit))[:, 0]
         error = differences[1:].std(ddof=1)

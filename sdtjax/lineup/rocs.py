@@ -97,8 +97,7 @@ def partial_auc(
     that difference in the bootstrap. The other arguments are those of `roc`.
     """
     counted = tally(data, by, positions, draws, seed)
-    ids = at_or_above(counted.counts[:, :, :, SUSPECT])[..., ::-1]
-    false_ids, hits = (counted.share(ids[:, :, kind], kind) for kind in (ABSENT, PRESENT))
+    false_ids, hits = roc_points(counted)
     ends = false_ids[0, :, -1]
     shortest = describe(counted.groups.iloc[ends.argmin()])
     curve = f"The ROC with {shortest}" if shortest else "The ROC"
@@ -122,6 +121,12 @@ def partial_auc(
         counted.notes,
         compare_groups(counted.groups, areas, level),
     )
+
+
+def roc_points(counted: Tally) -> tuple[np.ndarray, np.ndarray]:
+    """The false-ID and hit rates, from the surest IDs on."""
+    ids = at_or_above(counted.counts[:, :, :, SUSPECT])[..., ::-1]
+    return counted.share(ids[:, :, ABSENT], ABSENT), counted.share(ids[:, :, PRESENT], PRESENT)
 
 
 def area_up_to(x: np.ndarray, y: np.ndarray, limit: float) -> np.ndarray:

@@ -8,7 +8,9 @@ import jax
 Carry = TypeVar("Carry")
 
 
-def while_loop(going: Callable[[Carry], Any], step: Callable[[Carry], Carry], carry: Carry) -> Carry:
+def while_loop(
+    going: Callable[[Carry], Any], step: Callable[[Carry], Carry], carry: Carry
+) -> Carry:
     if any(isinstance(leaf, jax.Array) for leaf in jax.tree.leaves(carry)):
         return jax.lax.while_loop(going, step, carry)
     while going(carry):

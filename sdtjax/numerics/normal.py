@@ -25,9 +25,9 @@ def above(z: Array) -> Array:
     return 0.5 * erfc(z * math.sqrt(0.5))
 
 
-def quantile(p: Array) -> Array:
-    """The z with P(Z < z) = p."""
-    return math.sqrt(2) * jax.lax.erf_inv(2 * p - 1)
+def rough_quantile(p: Array) -> Array:
+    """For starting values, the z with P(Z < z) near p: Tukey's lambda, which compiles quickly."""
+    return 4.91 * (p**0.14 - (1 - p) ** 0.14)
 
 
 def masses(edges: Array) -> Array:

@@ -39,7 +39,12 @@ def exclusions(table: pd.DataFrame) -> pd.DataFrame:
     return totals.astype({"rows": int}) if (totals["rows"] % 1 == 0).all() else totals
 
 
+def counted_reasons(table: pd.DataFrame) -> list[str]:
+    """`exclusions` as phrases, such as "12 (no confidence)"."""
+    return [f"{rows:,.0f} ({reason})" for reason, rows in exclusions(table).to_numpy()]
+
+
 def left_out(table: pd.DataFrame) -> str:
     """`exclusions` as a sentence, which is empty if there are none."""
-    counted = [f"{rows:,.0f} ({reason})" for reason, rows in exclusions(table).to_numpy()]
+    counted = counted_reasons(table)
     return f"Left out: {', '.join(counted)}." if counted else ""

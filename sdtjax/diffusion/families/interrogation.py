@@ -16,7 +16,7 @@ from sdtjax.diffusion.families.two_stage import TwoStage
 from sdtjax.engine.family import Arrays, Categorical, Named, Parameter, Params
 from sdtjax.engine.links import NONNEGATIVE, POSITIVE_ORDERED
 from sdtjax.engine.priors import log_normal, normal
-from sdtjax.numerics.normal import masses, quantile
+from sdtjax.numerics.normal import masses, rough_quantile
 from sdtjax.tables.levels import Levels
 
 _LEAST_TIME = 1e-6
@@ -99,8 +99,8 @@ class Interrogation(TrialFamily, Categorical):
         sd = jnp.sqrt(weight @ given["time"] / weight.sum())
         ratings = cells.sum(axis=(0, 1)) + 0.5
         start = {
-            "v": quantile(0.5 + 0.5 * toward.sum() / (weight.sum() + 2)) / sd,
-            "criteria": sd * quantile(0.5 + 0.5 * jnp.cumsum(ratings)[:-1] / ratings.sum()),
+            "v": rough_quantile(0.5 + 0.5 * toward.sum() / (weight.sum() + 2)) / sd,
+            "criteria": sd * rough_quantile(0.5 + 0.5 * jnp.cumsum(ratings)[:-1] / ratings.sum()),
             "lapse": 0.01,
         }
         shortest = given["time"].min()

@@ -13,7 +13,13 @@ from jax import Array
 
 from sdtjax.diffusion import two_stage
 from sdtjax.diffusion.families.base import Diffusion, column, log_fade
-from sdtjax.diffusion.families.starts import first_stage, quantiles, rating_shares, unstack, with_fixed
+from sdtjax.diffusion.families.starts import (
+    first_stage,
+    quantiles,
+    rating_shares,
+    unstack,
+    with_fixed,
+)
 from sdtjax.diffusion.passage import Passage
 from sdtjax.diffusion.process import Process
 from sdtjax.diffusion.simulators import decide_and_weigh, rate
@@ -21,7 +27,7 @@ from sdtjax.diffusion.two_stage import Origin, SecondStage, check_origin
 from sdtjax.engine.family import Arrays, Named, Parameter, Params
 from sdtjax.engine.links import FROM_MINUS_ONE, NONNEGATIVE, ORDERED, POSITIVE, SHARE, SPREAD
 from sdtjax.engine.priors import beta, half_normal, log_normal, normal
-from sdtjax.numerics.normal import quantile
+from sdtjax.numerics.normal import rough_quantile
 from sdtjax.tables.levels import Levels
 from sdtjax.tables.reader import check_option
 
@@ -128,7 +134,7 @@ class TwoStage(Diffusion):
         return two_stage.logpdf(t, choice, rating, criteria, process, stage, self.origin)
 
     def start(self, given: Arrays, response: Arrays, weight: Array, fixed: Params) -> list[Params]:
-        z = quantile(jnp.cumsum(rating_shares(response, weight, self.levels.count))[:-1])
+        z = rough_quantile(jnp.cumsum(rating_shares(response, weight, self.levels.count))[:-1])
         start, typical = first_stage(given, response, weight, fixed), {}
         share = np.array([0.5, 0.85, 0.2])
         start |= {"lam": 0.3, "v_ratio": 1.0, "weight": share, "svis": 0.5, "sigvis": 0.5}

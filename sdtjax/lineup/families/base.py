@@ -20,7 +20,7 @@ from sdtjax.engine.family import Arrays, Categorical, Named, Parameter, Params, 
 from sdtjax.engine.links import ORDERED, POSITIVE, SHARE
 from sdtjax.engine.priors import beta, log_normal, normal
 from sdtjax.lineup.lineups import FILLER, REJECT, RESPONSES, SUSPECT
-from sdtjax.numerics.normal import quantile
+from sdtjax.numerics.normal import rough_quantile
 from sdtjax.tables.levels import Levels, bins_like
 
 
@@ -186,14 +186,14 @@ class LineupFamily(Categorical):
         size = (weight @ given["shown"].sum(axis=1) + 1) / (weight.sum() + 1)
         hits = (present @ ids[:, SUSPECT].sum(axis=1) + 0.5) / (present @ weight + 1)
         per_face = false_ids[self.rejections_rated - 1] / size
-        mu = quantile(hits) - quantile(per_face)
+        mu = rough_quantile(hits) - rough_quantile(per_face)
         criteria = self.criteria_for(false_ids, size)
         plain = {"criteria": criteria, "rho": 0.1}
         return [plain | {"mu": mu, "sigma": 1.0}, plain | {"mu": mu / 2 + 0.5, "sigma": 0.6}]
 
     def criteria_for(self, false_ids: Array, size: Array) -> Array:
         """Criteria that give about these rates of any ID when the target is absent."""
-        return quantile((1 - false_ids) ** (1 / size))
+        return rough_quantile((1 - false_ids) ** (1 / size))
 
     def plot(self, observed: pd.DataFrame, predicted: pd.DataFrame, ax: Any, by: list[str]) -> Any:
         # The panels already set the two kinds of lineup apart, and false IDs have a position

@@ -15,7 +15,7 @@ from sdtjax.engine.family import Arrays, Named, Params
 from sdtjax.errors import InputError
 from sdtjax.lineup.families.base import LineupFamily
 from sdtjax.lineup.first_above import face_answers, first_above
-from sdtjax.numerics.normal import masses, quantile
+from sdtjax.numerics.normal import masses, rough_quantile
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class Sequential(LineupFamily):
 
     def criteria_for(self, false_ids: Array, size: Array) -> Array:
         per_face = 1 - (1 - false_ids[0]) ** (1 / size)
-        return -quantile(per_face * false_ids / false_ids[0])
+        return -rough_quantile(per_face * false_ids / false_ids[0])
 
 
 def _column(table: pd.DataFrame, name: str) -> np.ndarray:

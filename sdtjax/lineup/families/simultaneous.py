@@ -17,7 +17,7 @@ from sdtjax.lineup.families.base import RHO, LineupFamily
 from sdtjax.lineup.first_above import face_answers
 from sdtjax.lineup.outcomes import Outcomes
 from sdtjax.lineup.simultaneous import ensemble, independent, integration
-from sdtjax.numerics.normal import quantile
+from sdtjax.numerics.normal import rough_quantile
 from sdtjax.tables.levels import Levels
 from sdtjax.tables.reader import check_option
 
@@ -74,7 +74,7 @@ class Integration(Simultaneous):
     middle, gap = normal(2.5, 3), log_normal(1, 1)
 
     def criteria_for(self, false_ids: Array, size: Array) -> Array:
-        return -jnp.sqrt(size) * quantile(false_ids)
+        return -jnp.sqrt(size) * rough_quantile(false_ids)
 
 
 @dataclass(frozen=True)
