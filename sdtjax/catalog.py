@@ -53,6 +53,6 @@ def load(path: str | PathLike[str], family: Family | type[Family] | None = None)
     A result of your own family needs `family`: its class, or an instance. Without it you get an
     `Archive`, which has the tables and draws but cannot predict.
     """
-    from sdtjax.engine import storage
+    from sdtjax.engine.saving import storage
 
     return storage.load(path, family, [entry.family for entry in FAMILIES.values()])

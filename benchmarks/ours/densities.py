@@ -10,9 +10,9 @@ from benchmarks.columns import read_columns
 from benchmarks.ours.inputs import kernel_arguments
 from benchmarks.ours.line import line_model, line_trials
 from benchmarks.timing import best_of
-from sdtjax.engine.binding import bind
-from sdtjax.engine.layout import Values
-from sdtjax.engine.likelihood import Likelihood, starting_points
+from sdtjax.engine.binding.bound import bind
+from sdtjax.engine.binding.layout import Values
+from sdtjax.engine.fitting.likelihood import Likelihood, starting_points
 
 _REPEATS = 20
 

@@ -15,7 +15,7 @@ from sdtjax.cli.report import Part, Picture, write_report
 from sdtjax.cli.status import Status
 from sdtjax.cli.summaries import data_sections
 from sdtjax.engine.family import Categorical
-from sdtjax.engine.fit import Fit
+from sdtjax.engine.results.fit import Fit
 from sdtjax.errors import InputError
 
 _TABLES = ("params", "stats", "predictions", "exclusions")

@@ -10,7 +10,7 @@ import pandas as pd
 from sdtjax import __version__, catalog, tables
 from sdtjax.cli.report import Part
 from sdtjax.cli.summaries import amount
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
 from sdtjax.tables.exclusion import counted_reasons
 
 Sections = dict[str, list[Part]]

@@ -14,7 +14,7 @@ from sdtjax.cli.printing import announce, show
 from sdtjax.cli.report import Picture, write_report
 from sdtjax.cli.status import Status
 from sdtjax.engine.model import Model
-from sdtjax.engine.recovery import recover
+from sdtjax.engine.studies.recovery import recover
 from sdtjax.errors import InputError
 from sdtjax.tables.designs import design, design_like
 

@@ -11,7 +11,7 @@ import pandas as pd
 from jax import Array
 from numpyro.distributions import Distribution, constraints
 
-from sdtjax.engine.binding import bind
+from sdtjax.engine.binding.bound import bind
 from sdtjax.engine.family import Arrays, Family, Params
 from sdtjax.engine.model import Model
 from sdtjax.errors import InputError

@@ -7,10 +7,10 @@ import jax
 import numpy as np
 from jax import Array
 
+from sdtjax.engine.binding.layout import Constants, Inputs, Layout, Values
+from sdtjax.engine.binding.rows import distinct, pad, padded_size, take
 from sdtjax.engine.family import Categorical, Family, Params, draw_outcome
-from sdtjax.engine.layout import Constants, Inputs, Layout, Values
 from sdtjax.engine.parallel import spread
-from sdtjax.engine.rows import distinct, pad, padded_size, take
 
 _CHUNK, _FEWEST_ROWS, _MOST_LANES = 2**16, 16, 64
 
@@ -18,13 +18,13 @@ _CHUNK, _FEWEST_ROWS, _MOST_LANES = 2**16, 16, 64
 class Job(NamedTuple):
     """`function(layout, params, inputs, response, key)`, and whether its rows include noise.
 
-    A job that `pools` gets only the distinct conditions, and as its response each row's condition.
+    A job that `draws` gives probabilities, once for each condition, and each row gets an outcome.
     """
 
     function: Callable[..., Any]
     with_noise: bool
     chunk: int = _CHUNK
-    pools: bool = False
+    draws: bool = False
 
 
 def _log_prob(layout: Layout, params: Params, inputs: Inputs, response: Any, key: Array) -> Array:
@@ -33,10 +33,6 @@ def _log_prob(layout: Layout, params: Params, inputs: Inputs, response: Any, key
 
 def _sample(layout: Layout, params: Params, inputs: Inputs, response: Any, key: Array) -> Any:
     return layout.family.sample(key, params, inputs.given)
-
-
-def _draw(layout: Layout, params: Params, inputs: Inputs, condition: Array, key: Array) -> Array:
-    return draw_outcome(key, _probabilities(layout, params, inputs)[condition])
 
 
 def _predict(layout: Layout, params: Params, inputs: Inputs, response: Any, key: Array) -> Any:
@@ -59,8 +55,8 @@ PREDICT = Job(_predict, False, 2**9)
 
 
 def simulation(family: Family, with_noise: bool) -> Job:
-    pools = isinstance(family, Categorical)
-    return Job(_draw if pools else _sample, with_noise, pools=pools)
+    has_outcomes = isinstance(family, Categorical)
+    return Job(_probabilities if has_outcomes else _sample, with_noise, draws=has_outcomes)
 
 
 def key_of(seed: Any, *path: Any) -> Array:
@@ -87,10 +83,11 @@ def over_rows(
     parts = []
     for start in range(0, rows, size):
         chunk = pad(take((inputs, response), slice(start, start + size)), size)
-        if job.pools:
-            condition, first = distinct(chunk[0])
-            chunk = pad(take(chunk[0], first), padded_size(len(first))), condition
-        shared = (constants, *chunk, np.array([seed, start]))
+        condition = None
+        if job.draws:
+            condition, first = distinct(chunk)
+            chunk = pad(take(chunk, first), padded_size(len(first)))
+        shared = (constants, *chunk, condition, np.array([seed, start]))
         result = spread(_run, (job, layout), shared, (values, np.arange(draws)), lanes)
         parts.append(take(result, np.s_[:, : rows - start]))
     return jax.tree.map(lambda *leaves: np.concatenate(leaves, axis=1), *parts)
@@ -98,9 +95,11 @@ def over_rows(
 
 def _run(static: tuple[Job, Layout], shared: tuple, one: tuple[Values, Array]) -> Any:
     (job, layout), (values, draw) = static, one
-    constants, inputs, response, (seed, start) = shared
+    constants, inputs, response, condition, (seed, start) = shared
     params = dict(layout.row_parameters(values, constants, inputs))
     for parameter in layout.family.parameters():
         if parameter.noise and not job.with_noise:
             params[parameter.name] = np.zeros(params[parameter.name].shape)
-    return job.function(layout, params, inputs, response, key_of(seed, draw, start))
+    key = key_of(seed, draw, start)
+    result = job.function(layout, params, inputs, response, key)
+    return draw_outcome(key, result[condition]) if job.draws else result

@@ -9,19 +9,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sdtjax.engine.binding import bind, check_value
+from sdtjax.engine.binding.bound import bind, check_value
+from sdtjax.engine.binding.formulas import Formula, parse
+from sdtjax.engine.binding.population import default_priors
 from sdtjax.engine.display import Block, Printable
 from sdtjax.engine.family import Family, Named, Parameter
-from sdtjax.engine.fit import Fit
-from sdtjax.engine.fitting import fit_members
-from sdtjax.engine.formulas import Formula, parse
-from sdtjax.engine.population import default_priors
+from sdtjax.engine.fitting.batches import fit_members
 from sdtjax.engine.priors import Prior
-from sdtjax.engine.scenario import Scenario, at_priors, at_values
+from sdtjax.engine.results.fit import Fit
+from sdtjax.engine.results.scenario import Scenario, at_priors, at_values
 from sdtjax.errors import InputError, suggest
 
 if TYPE_CHECKING:
-    from sdtjax.engine.posterior import Posterior
+    from sdtjax.engine.results.posterior import Posterior
 
 
 class Model(Printable):
@@ -124,13 +124,13 @@ class Model(Printable):
         progress: bool = True,
     ) -> Posterior:
         """`draws` from the posterior in each chain, by the No-U-Turn sampler."""
-        from sdtjax.engine.sampler import sample
+        from sdtjax.engine.sampling.sampler import sample
 
         return sample(bind(self, table), draws, chains, seed, warmup, target_accept, progress)
 
     def approximate(self, table: Any, draws: int = 1000, seed: int = 0) -> Posterior:
         """A Laplace approximation to the posterior, for a first look."""
-        from sdtjax.engine.sampler import approximate
+        from sdtjax.engine.sampling.sampler import approximate
 
         return approximate(bind(self, table), draws, seed)
 

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
-from sdtjax.engine.rows import pad, take
+from sdtjax.engine.binding.rows import pad, take
 
 _MOST_IN_FLIGHT = 4
 _CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 32, 2**20, 2**15, 2**26

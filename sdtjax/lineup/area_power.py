@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
-from sdtjax.engine.replication import apportion
+from sdtjax.engine.studies.replication import apportion
 from sdtjax.errors import InputError
 from sdtjax.lineup.lineups import read
 from sdtjax.lineup.rocs import area_up_to, roc_points

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdtjax.engine.binding import check_value
+from sdtjax.engine.binding.bound import check_value
+from sdtjax.engine.binding.layout import Inputs, Layout, Values
 from sdtjax.engine.display import Block
 from sdtjax.engine.evaluation import Job
 from sdtjax.engine.family import Parameter, Params
-from sdtjax.engine.layout import Inputs, Layout, Values
-from sdtjax.engine.result import Result
+from sdtjax.engine.results.result import Result
 from sdtjax.errors import InputError
 from sdtjax.lineup.tally import model_notes
 

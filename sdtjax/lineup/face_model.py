@@ -15,10 +15,10 @@ import jax
 import numpy as np
 import pandas as pd
 
+from sdtjax.engine.binding.layout import Inputs, Values
+from sdtjax.engine.binding.rows import distinct, take
 from sdtjax.engine.evaluation import PREDICT
 from sdtjax.engine.family import Arrays
-from sdtjax.engine.layout import Inputs, Values
-from sdtjax.engine.rows import distinct, take
 from sdtjax.errors import InputError
 from sdtjax.lineup.changed import Changed
 from sdtjax.lineup.families.base import LineupFamily

@@ -6,9 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 import pandas as pd
 
+from sdtjax.engine.binding.layout import Inputs, Layout
 from sdtjax.engine.evaluation import Job
 from sdtjax.engine.family import Params
-from sdtjax.engine.layout import Inputs, Layout
 from sdtjax.errors import InputError
 from sdtjax.lineup.analysis import Analysis, Chart, compare_groups, tabulate
 from sdtjax.lineup.changed import Changed

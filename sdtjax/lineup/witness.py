@@ -11,12 +11,12 @@ import pandas as pd
 
 from sdtjax import tables
 from sdtjax.engine import evaluation
-from sdtjax.engine.binding import bind
+from sdtjax.engine.binding.bound import bind
+from sdtjax.engine.binding.layout import Inputs, Values
+from sdtjax.engine.binding.rows import take
 from sdtjax.engine.display import Block
-from sdtjax.engine.layout import Inputs, Values
 from sdtjax.engine.model import Model
-from sdtjax.engine.result import Result
-from sdtjax.engine.rows import take
+from sdtjax.engine.results.result import Result
 from sdtjax.errors import InputError, check_count, suggest
 from sdtjax.lineup.changed import Changed, Numbers
 from sdtjax.lineup.face_model import FaceModel

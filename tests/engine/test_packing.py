@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sdtjax.engine.packing import pack, unpack
+from sdtjax.engine.saving.packing import pack, unpack
 
 COLUMNS = {
     "floats": [0.5, np.nan, np.inf],

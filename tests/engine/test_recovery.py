@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 import sdtjax as sdt
-from sdtjax.engine import replication
+from sdtjax.engine.studies import replication
 
 MODEL = sdt.Model(sdt.lineup.Sequential(), "mu ~ 0 + delay")
 WITNESSES = sdt.design(250, target_present=[0, 1], size=6, delay=["long", "short"])

@@ -9,8 +9,8 @@ import pytest
 from scipy import special, stats
 
 import sdtjax as sdt
-from sdtjax.engine import sampler
-from sdtjax.engine.population import Priors
+from sdtjax.engine.binding.population import Priors
+from sdtjax.engine.sampling import sampler
 from sdtjax.numerics import correlation
 
 

@@ -13,7 +13,7 @@ import xarray as xr
 from pandas.testing import assert_frame_equal
 
 import sdtjax as sdt
-from sdtjax.engine.binding import bind
+from sdtjax.engine.binding.bound import bind
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -133,7 +133,7 @@ def test_an_option_that_no_file_can_hold_comes_from_the_instance(old_fit):
 
 @pytest.mark.parametrize("name", sdt.catalog.FAMILIES)
 def test_every_family_is_rebuilt_from_its_saved_options(name):
-    from sdtjax.engine.storage import _describe, _options
+    from sdtjax.engine.saving.storage import _describe, _options
 
     kind = sdt.catalog.find(name).family
     family = kind("procedure", {"a": "ensemble"}, stop=1) if name == "mixed" else kind()

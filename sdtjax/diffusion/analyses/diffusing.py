@@ -4,7 +4,7 @@ import pandas as pd
 
 from sdtjax.diffusion.families.base import Diffusion
 from sdtjax.engine.family import Arrays, Params
-from sdtjax.engine.result import Result
+from sdtjax.engine.results.result import Result
 from sdtjax.errors import InputError
 
 

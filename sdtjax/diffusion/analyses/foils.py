@@ -18,7 +18,7 @@ from sdtjax import diffusion
 from sdtjax.diffusion import wiener
 from sdtjax.diffusion.process import Process
 from sdtjax.engine.display import Block, Printable
-from sdtjax.engine.result import Result
+from sdtjax.engine.results.result import Result
 from sdtjax.errors import InputError
 from sdtjax.tables.reader import check_option
 

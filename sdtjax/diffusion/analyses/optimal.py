@@ -16,8 +16,8 @@ from scipy.special import logit
 from sdtjax.diffusion import two_stage, wiener
 from sdtjax.diffusion.process import Process
 from sdtjax.engine.display import Block, Printable
+from sdtjax.engine.fitting.solver import Evaluation, maximise
 from sdtjax.engine.plotting import PALETTE, panels
-from sdtjax.engine.solver import Evaluation, maximise
 from sdtjax.errors import InputError
 
 from .drawing import GUIDE, add_legend

@@ -11,7 +11,7 @@ import pandas as pd
 from sdtjax.diffusion.families.marker import Marker
 from sdtjax.diffusion.families.two_stage import TwoStage
 from sdtjax.engine.plotting import PALETTE, axes, literal
-from sdtjax.engine.result import Result
+from sdtjax.engine.results.result import Result
 from sdtjax.errors import InputError, check_count
 from sdtjax.tables import usable
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import sdtjax as sdt
-from sdtjax.engine.storage import FORMAT_VERSION
+from sdtjax.engine.saving.storage import FORMAT_VERSION
 
 design = sdt.design(60, subjects=4, target_present=[1, 0], size=1)
 truth = {"mu": 1.5, "mu|subject": 0.4, "sigma": 1.2, "criteria": [0.0, 0.7, 1.4]}

@@ -16,12 +16,12 @@ import numpy as np
 from jax import Array
 from jax.scipy.linalg import block_diag
 
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.layout import Constants, Values
+from sdtjax.engine.binding.population import Elements, Population, Priors
+from sdtjax.engine.binding.rows import Rows
 from sdtjax.engine.family import Arrays
-from sdtjax.engine.layout import Constants, Values
-from sdtjax.engine.likelihood import run_log_likelihood
-from sdtjax.engine.population import Elements, Population, Priors
-from sdtjax.engine.rows import Rows
+from sdtjax.engine.fitting.likelihood import run_log_likelihood
 from sdtjax.numerics import correlation
 from sdtjax.numerics.roots import inverse_sqrt
 

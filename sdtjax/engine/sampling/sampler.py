@@ -8,15 +8,15 @@ import jax
 import numpy as np
 from jax import Array
 
-from sdtjax.engine import jumps
-from sdtjax.engine.binding import Binding
-from sdtjax.engine.nuts import STRETCH, Chain, Scales, Setting, advance
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.population import Priors
+from sdtjax.engine.binding.rows import bundle, take
 from sdtjax.engine.parallel import progress_bar, spread
-from sdtjax.engine.pilot import laplace
-from sdtjax.engine.population import Priors
-from sdtjax.engine.posterior import MOST_DIVERGENT, Posterior
-from sdtjax.engine.rows import bundle, take
-from sdtjax.engine.transport import Data, Draws, Target
+from sdtjax.engine.results.posterior import MOST_DIVERGENT, Posterior
+from sdtjax.engine.sampling import jumps
+from sdtjax.engine.sampling.nuts import STRETCH, Chain, Scales, Setting, advance
+from sdtjax.engine.sampling.pilot import laplace
+from sdtjax.engine.sampling.transport import Data, Draws, Target
 from sdtjax.errors import InputError, check_count, check_seed, check_share
 
 MAX_NUMBERS = 500_000_000  # in all draws together

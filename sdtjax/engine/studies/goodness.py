@@ -9,15 +9,15 @@ import pandas as pd
 from jax import Array
 from scipy.special import chdtrc
 
-from sdtjax.engine.estimation import estimate
+from sdtjax.engine.binding.layout import Layout, Values
+from sdtjax.engine.binding.rows import Rows, gather, pad, padded_size, pool, take
 from sdtjax.engine.evaluation import PROBABILITIES, key_of, over_rows
 from sdtjax.engine.family import Categorical
-from sdtjax.engine.fit import Fit
-from sdtjax.engine.fitting import lanes_of
-from sdtjax.engine.layout import Layout, Values
+from sdtjax.engine.fitting.batches import lanes_of
+from sdtjax.engine.fitting.estimation import estimate
 from sdtjax.engine.parallel import spread
-from sdtjax.engine.replication import simulate
-from sdtjax.engine.rows import Rows, gather, pad, padded_size, pool, take
+from sdtjax.engine.results.fit import Fit
+from sdtjax.engine.studies.replication import simulate
 from sdtjax.errors import InputError, check_count, suggest
 from sdtjax.numerics.normal import TINY
 

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.layout import Layout, Values
 from sdtjax.engine.display import Block
-from sdtjax.engine.estimation import Estimate, Status, intervals
-from sdtjax.engine.layout import Layout, Values
-from sdtjax.engine.result import Inference
-from sdtjax.engine.terms import slopes
+from sdtjax.engine.fitting.estimation import Estimate, Status, intervals
+from sdtjax.engine.results.quantities import slopes
+from sdtjax.engine.results.result import Inference
 from sdtjax.errors import check_share
 
 _EXPLANATIONS = {
@@ -118,7 +118,7 @@ class Fit(Inference):
         With `bootstrap` simulated and refitted data sets, p values that hold for sparse cells too.
         The cells are those that the model tells apart, split further by the columns in `keep`.
         """
-        from sdtjax.engine.goodness import goodness_of_fit
+        from sdtjax.engine.studies.goodness import goodness_of_fit
 
         return self._with_groups(
             goodness_of_fit(self, [keep] if isinstance(keep, str) else keep, bootstrap, seed), 1

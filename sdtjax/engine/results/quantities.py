@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
 from sdtjax.errors import InputError, suggest
 
 

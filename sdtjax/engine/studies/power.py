@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, ndtri
 
-from sdtjax.engine import study_plots
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.layout import Values
 from sdtjax.engine.display import Block, Printable
-from sdtjax.engine.layout import Values
 from sdtjax.engine.model import Model
-from sdtjax.engine.recovery import check_replications
-from sdtjax.engine.replication import Folder, Study, Work
-from sdtjax.engine.scenario import Scenario
-from sdtjax.engine.terms import slopes
-from sdtjax.engine.truth import true_values
+from sdtjax.engine.results.quantities import slopes
+from sdtjax.engine.results.scenario import Scenario
+from sdtjax.engine.studies import plots
+from sdtjax.engine.studies.recovery import check_replications
+from sdtjax.engine.studies.replication import Folder, Study, Work
+from sdtjax.engine.studies.truth import true_values
 from sdtjax.errors import InputError, check_count, check_share
 
 
@@ -166,7 +166,7 @@ class PowerCurve(Printable):
         return int(np.ceil(np.interp(target, [at_zero, *z], [0, *roots]) ** 2))
 
     def plot(self, ax: Any = None) -> Any:
-        return study_plots.power_curve(self.table, self.alpha, ax)
+        return plots.power_curve(self.table, self.alpha, ax)
 
     def blocks(self) -> list[Block]:
         size, sizes = self.needed(), self.table["size"]

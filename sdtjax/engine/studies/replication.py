@@ -19,14 +19,14 @@ import numpy as np
 from jax import Array
 
 import sdtjax
-from sdtjax.engine.binding import Binding, bind
-from sdtjax.engine.estimation import Estimate, estimate
+from sdtjax.engine.binding.bound import Binding, bind
+from sdtjax.engine.binding.layout import Constants, Inputs, Layout, Values
+from sdtjax.engine.binding.rows import Rows, distinct, pad, padded_size, take
 from sdtjax.engine.evaluation import key_of
 from sdtjax.engine.family import Categorical
-from sdtjax.engine.fitting import check_fittable, lanes_of
-from sdtjax.engine.layout import Constants, Inputs, Layout, Values
+from sdtjax.engine.fitting.batches import check_fittable, lanes_of
+from sdtjax.engine.fitting.estimation import Estimate, estimate
 from sdtjax.engine.parallel import progress_bar, run_tasks, spread
-from sdtjax.engine.rows import Rows, distinct, pad, padded_size, take
 from sdtjax.errors import InputError
 from sdtjax.tables import limits
 

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdtjax.engine import study_plots
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.rows import take
 from sdtjax.engine.display import Block, Printable
-from sdtjax.engine.estimation import Estimate, Status
-from sdtjax.engine.fit import criteria_columns, estimate_columns
+from sdtjax.engine.fitting.estimation import Estimate, Status
 from sdtjax.engine.model import Model
-from sdtjax.engine.replication import Folder, Study, Work
-from sdtjax.engine.rows import take
-from sdtjax.engine.truth import true_values
+from sdtjax.engine.results.fit import criteria_columns, estimate_columns
+from sdtjax.engine.studies import plots
+from sdtjax.engine.studies.replication import Folder, Study, Work
+from sdtjax.engine.studies.truth import true_values
 from sdtjax.errors import InputError, check_count
 from sdtjax.tables.reader import check_option
 
@@ -120,19 +120,19 @@ class Recovery(Printable):
             name if term == "Intercept" else f"{name} {term}"
             for name, term, _ in self.binding.labels.to_numpy()
         ]
-        shown = slice(study_plots.MOST_POINTS)
+        shown = slice(plots.MOST_POINTS)
         return names, self.true[shown], take(self.found, shown)
 
     def plot(self, ax: Any = None) -> Any:
         """Estimates against true values, one panel for each parameter."""
         names, true, found = self._shown()
-        return study_plots.recovered(names, true, found.estimate, found.converged, ax)
+        return plots.recovered(names, true, found.estimate, found.converged, ax)
 
     def plot_tradeoffs(self, ax: Any = None) -> Any:
         """Rank correlations between the errors of parameters: which stand in for each other."""
         names, true, found = self._shown()
         errors = pd.DataFrame((found.estimate - true)[found.converged], columns=names)
-        return study_plots.matrix(errors.corr("spearman"), ax, "Correlation of errors", signed=True)
+        return plots.matrix(errors.corr("spearman"), ax, "Correlation of errors", signed=True)
 
     def blocks(self) -> list[Block]:
         count, failed = len(self.true), int((~self.found.converged).sum())
@@ -191,7 +191,7 @@ class ModelRecovery(Printable):
         return pd.DataFrame(wins.mean(axis=2), index, columns)
 
     def plot(self, ax: Any = None) -> Any:
-        return study_plots.matrix(self.confusion, ax, "Share of data sets", signed=False)
+        return plots.matrix(self.confusion, ax, "Share of data sets", signed=False)
 
     def blocks(self) -> list[Block]:
         failed = int((~self.table["converged"]).sum())

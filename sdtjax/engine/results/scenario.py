@@ -11,13 +11,14 @@ import jax
 import numpy as np
 import pandas as pd
 
-from sdtjax.engine.binding import Binding, bind, check_value, term_labels
+from sdtjax.engine.binding.bound import Binding, bind, check_value
+from sdtjax.engine.binding.layout import Block, Values
+from sdtjax.engine.binding.population import draw_prior
+from sdtjax.engine.binding.rows import take
+from sdtjax.engine.binding.terms import Grouping, term_labels
 from sdtjax.engine.display import Block as Printed
-from sdtjax.engine.layout import Block, Values
-from sdtjax.engine.population import draw_prior
-from sdtjax.engine.result import Result
-from sdtjax.engine.rows import take
-from sdtjax.engine.terms import find_term
+from sdtjax.engine.results.quantities import find_term
+from sdtjax.engine.results.result import Result
 from sdtjax.errors import InputError, check_seed, suggest
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ def at_values(model: Model, design: Any, params: Any, seed: int) -> Scenario:
     check_scaling(binding, params)
     if by:
         wanted = binding.members.keys
-        sets = [sets[index] for index in type(binding.members)(by, keys).index(wanted)]
+        sets = [sets[index] for index in Grouping(by, keys).index(wanted)]
     reported = np.array([reported_values(binding, each) for each in sets])
     coefficients = binding.layout.report(reported, binding.constants, undo=True)
     check_rooms(binding, coefficients)

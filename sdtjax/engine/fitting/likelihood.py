@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from sdtjax.engine.binding.layout import Constants, Layout, Values
+from sdtjax.engine.binding.rows import Rows
 from sdtjax.engine.family import Arrays, Categorical, Params
-from sdtjax.engine.layout import Constants, Layout, Values
-from sdtjax.engine.rows import Rows
-from sdtjax.engine.solver import Evaluation
+from sdtjax.engine.fitting.solver import Evaluation
 from sdtjax.numerics.normal import TINY
 from sdtjax.numerics.rowwise import value_and_partials
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sdtjax.engine.binding import INTERCEPT, Binding, GroupTerm, term_labels
-from sdtjax.engine.layout import Block
-from sdtjax.engine.transport import Draws, split
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.layout import Block
+from sdtjax.engine.binding.terms import INTERCEPT, GroupTerm, term_labels
+from sdtjax.engine.sampling.transport import Draws, split
 from sdtjax.numerics import correlation
 
 _DRAWS = ("chain", "draw")

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, softmax
 
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
 from sdtjax.engine.display import NotedTable
-from sdtjax.engine.fit import Fit
-from sdtjax.engine.result import Inference
+from sdtjax.engine.results.fit import Fit
+from sdtjax.engine.results.result import Inference
 from sdtjax.errors import InputError, suggest
 
 _TEST_COLUMNS = ["simple", "full", "chi2", "df", "p"]

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from sdtjax.engine.binding import Binding, bind
-from sdtjax.engine.layout import Block
-from sdtjax.engine.population import draw_prior
-from sdtjax.engine.scenario import (
+from sdtjax.engine.binding.bound import Binding, bind
+from sdtjax.engine.binding.layout import Block
+from sdtjax.engine.binding.population import draw_prior
+from sdtjax.engine.results.scenario import (
     bind_values,
     check_rooms,
     check_scaling,

@@ -12,8 +12,8 @@ from jax import Array
 from numpyro.infer import hmc_util
 
 from sdtjax.engine.evaluation import key_of
-from sdtjax.engine.jumps import Proposal, jump
-from sdtjax.engine.transport import Data, Target
+from sdtjax.engine.sampling.jumps import Proposal, jump
+from sdtjax.engine.sampling.transport import Data, Target
 
 STRETCH = 25
 

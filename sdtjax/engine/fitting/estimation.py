@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from sdtjax.engine.layout import Constants, Layout
-from sdtjax.engine.likelihood import Likelihood, starting_points
-from sdtjax.engine.rows import Rows
-from sdtjax.engine.solver import Evaluation, maximise, typical_error
+from sdtjax.engine.binding.layout import Constants, Layout
+from sdtjax.engine.binding.rows import Rows
+from sdtjax.engine.fitting.likelihood import Likelihood, starting_points
+from sdtjax.engine.fitting.solver import Evaluation, maximise, typical_error
 from sdtjax.numerics.complex_step import derivative, jacobian
 from sdtjax.numerics.sweep import sweep
 

@@ -20,13 +20,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from sdtjax.engine.archive import Archive
-from sdtjax.engine.binding import bind
+from sdtjax.engine.binding.bound import bind
 from sdtjax.engine.family import Family
-from sdtjax.engine.fit import Fit
 from sdtjax.engine.model import Model
-from sdtjax.engine.packing import hashable, pack, to_json, unpack
-from sdtjax.engine.posterior import Posterior
+from sdtjax.engine.results.fit import Fit
+from sdtjax.engine.results.posterior import Posterior
+from sdtjax.engine.saving.archive import Archive
+from sdtjax.engine.saving.packing import hashable, pack, to_json, unpack
 from sdtjax.errors import InputError
 
 FORMAT_VERSION = 1

@@ -7,12 +7,12 @@ from functools import partial
 import jax
 import numpy as np
 
-from sdtjax.engine.binding import Binding
-from sdtjax.engine.estimation import Estimate, estimate, estimate_stepwise
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.layout import Constants, Layout
+from sdtjax.engine.binding.rows import Rows, gather, padded_size, take
 from sdtjax.engine.family import Categorical
-from sdtjax.engine.layout import Constants, Layout
+from sdtjax.engine.fitting.estimation import Estimate, estimate, estimate_stepwise
 from sdtjax.engine.parallel import lanes_for, progress_bar, run_tasks, spread
-from sdtjax.engine.rows import Rows, gather, padded_size, take
 from sdtjax.errors import InputError
 
 _MOST_PADDING = 8  # groups smaller than the largest by more than this get their own compilation

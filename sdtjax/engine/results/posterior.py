@@ -13,14 +13,14 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp
 
-from sdtjax.engine import labelled
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.layout import Values
+from sdtjax.engine.binding.rows import distinct
 from sdtjax.engine.display import Block, NotedTable
-from sdtjax.engine.layout import Values
-from sdtjax.engine.result import Inference
-from sdtjax.engine.rows import distinct
-from sdtjax.engine.terms import quantities
-from sdtjax.engine.transport import Draws
+from sdtjax.engine.results import labelled
+from sdtjax.engine.results.quantities import quantities
+from sdtjax.engine.results.result import Inference
+from sdtjax.engine.sampling.transport import Draws
 from sdtjax.errors import InputError, check_share, suggest
 
 _MOST_R_HAT, _LEAST_ESS, MOST_DIVERGENT = 1.01, 400, 0.001
@@ -62,14 +62,14 @@ class Posterior(Inference):
     @cached_property
     def idata(self) -> Any:
         """The draws, as the installed ArviZ takes them."""
-        from sdtjax.engine.arviz_bridge import inference_data
+        from sdtjax.engine.results.arviz_bridge import inference_data
 
         return inference_data(self._groups())
 
     def _diagnose(self, draws: np.ndarray) -> dict[str, np.ndarray]:
         if self.is_approximate:
             return {}
-        from sdtjax.engine.arviz_bridge import diagnose
+        from sdtjax.engine.results.arviz_bridge import diagnose
 
         return diagnose(draws)
 
@@ -171,7 +171,7 @@ class Posterior(Inference):
 
     def loo(self) -> pd.DataFrame:
         """Leave-one-out scores, by Pareto smoothing, of one observation in each usable row."""
-        from sdtjax.engine.arviz_bridge import leave_one_out
+        from sdtjax.engine.results.arviz_bridge import leave_one_out
 
         rows = self.binding.table
         found = self._in_chunks(rows, lambda x: leave_one_out(x) | {"p": _log_mean(x)})
@@ -180,7 +180,7 @@ class Posterior(Inference):
 
     def with_log_likelihood(self) -> Any:
         """`idata` with each observation's log likelihood, for ArviZ's `loo` and `compare`."""
-        from sdtjax.engine.arviz_bridge import inference_data
+        from sdtjax.engine.results.arviz_bridge import inference_data
 
         rows = self.binding.table
         counts = np.rint(self.binding.counts(rows)).astype(int)

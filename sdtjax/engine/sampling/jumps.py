@@ -14,7 +14,7 @@ from jax import Array
 
 from sdtjax.engine.evaluation import key_of
 from sdtjax.engine.parallel import lanes_for, spread
-from sdtjax.engine.transport import Data, Target
+from sdtjax.engine.sampling.transport import Data, Target
 
 WIDEST = 6  # in more dimensions, proposals of this kind are never accepted
 

@@ -13,11 +13,11 @@ import pandas as pd
 
 from sdtjax import tables
 from sdtjax.engine import evaluation
-from sdtjax.engine.binding import Binding, is_data
+from sdtjax.engine.binding.bound import Binding, is_data
+from sdtjax.engine.binding.layout import Inputs, Values
+from sdtjax.engine.binding.rows import distinct, take
 from sdtjax.engine.display import Printable
 from sdtjax.engine.family import Categorical, Family
-from sdtjax.engine.layout import Inputs, Values
-from sdtjax.engine.rows import distinct, take
 from sdtjax.errors import InputError, check_count, check_seed
 from sdtjax.tables.exclusion import is_usable, left_out
 
@@ -242,6 +242,6 @@ class Inference(Result):
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write one netCDF file, which `sdtjax.load` opens."""
-        from sdtjax.engine.storage import save
+        from sdtjax.engine.saving.storage import save
 
         save(self, path)

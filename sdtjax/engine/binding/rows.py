@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pandas as pd
 
-from sdtjax.engine.layout import Inputs
+from sdtjax.engine.binding.layout import Inputs
 
 _RUNS, _MOST_PADDING = (64, 32, 16, 8, 4, 1), 0.15
 

@@ -15,13 +15,13 @@ import numpy as np
 from jax import Array
 from scipy.linalg import block_diag
 
-from sdtjax.engine.binding import Binding
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.layout import Layout
+from sdtjax.engine.binding.population import large_spreads
+from sdtjax.engine.binding.rows import Rows, take
 from sdtjax.engine.family import Categorical
-from sdtjax.engine.layout import Layout
-from sdtjax.engine.likelihood import starting_points
-from sdtjax.engine.population import large_spreads
-from sdtjax.engine.rows import Rows, take
-from sdtjax.engine.transport import Data, Guide, Target, split
+from sdtjax.engine.fitting.likelihood import starting_points
+from sdtjax.engine.sampling.transport import Data, Guide, Target, split
 from sdtjax.errors import InputError
 from sdtjax.numerics import correlation
 from sdtjax.numerics.rowwise import value_and_partials

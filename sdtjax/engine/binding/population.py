@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 from jax import Array
 
-from sdtjax.engine.binding import Binding, GroupTerm
+from sdtjax.engine.binding.bound import Binding
+from sdtjax.engine.binding.layout import Block, Layout, Values
+from sdtjax.engine.binding.terms import GroupTerm
 from sdtjax.engine.family import Arrays, Parameter
-from sdtjax.engine.layout import Block, Layout, Values
 from sdtjax.engine.priors import Prior, half_normal, normal
 from sdtjax.errors import InputError, suggest
 from sdtjax.numerics import correlation

@@ -1,0 +1,1 @@
+"""What a model with values tells its user."""

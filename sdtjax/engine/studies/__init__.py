@@ -1,0 +1,1 @@
+"""Many simulated data sets, each fitted."""
