@@ -8,7 +8,7 @@ import pandas as pd
 
 from sdtjax.engine.binding.layout import Inputs
 
-_RUNS, _MOST_PADDING = (64, 32, 16, 8, 4, 1), 0.15
+_RUNS, _MOST_PADDING = (64, 32, 16, 8, 4, 1), 0.06
 
 
 class Rows(NamedTuple):

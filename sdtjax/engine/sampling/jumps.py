@@ -16,18 +16,17 @@ from sdtjax.engine.evaluation import key_of
 from sdtjax.engine.parallel import lanes_for, spread
 from sdtjax.engine.sampling.transport import Data, Target
 
-WIDEST = 6  # in more dimensions, proposals of this kind are never accepted
-
+_WIDEST = 6  # in more dimensions, a draw from a mixture is never accepted
 _KERNELS, _COOLING_STEPS, _TRIES = 32, 250, 6
 
 
-class Proposal(NamedTuple):
+class Mixture(NamedTuple):
     """A mixture of normals for each level."""
 
     centres: Any  # [kernels, width, levels]
     sds: Any
 
-    def draw(self, key: Array) -> Array:
+    def draw(self, key: Array, units: Array) -> Array:
         first, second = jax.random.split(key)
         kernel = jax.random.randint(first, (1, 1, self.centres.shape[-1]), 0, len(self.centres))
         centre, sd = (jnp.take_along_axis(each, kernel, axis=0)[0] for each in self)
@@ -38,9 +37,30 @@ class Proposal(NamedTuple):
         return jax.nn.logsumexp(-squares / 2 - jnp.log(self.sds).sum(axis=1), axis=0)
 
 
-def propose_from(target: Target, data: Data, positions: np.ndarray, seed: int) -> Proposal:
-    """Kernels at some of the `positions` that were visited, and at peaks found by annealing."""
+class Shifts(NamedTuple):
+    """Each level moves by the difference between two places where it stayed (ter Braak, 2006)."""
+
+    places: Any  # [stays, width, levels]
+
+    def draw(self, key: Array, units: Array) -> Array:
+        pair = jax.random.randint(key, (2, 1, units.shape[-1]), 0, len(self.places))
+        one, other = jnp.take_along_axis(self.places, pair, axis=0)
+        return units + one - other
+
+    def log_density(self, units: Array) -> Array:
+        """A shift is as likely as its reverse."""
+        return jnp.zeros(units.shape[-1])
+
+
+Proposal = Mixture | Shifts
+
+
+def propose_from(target: Target, data: Data, stays: np.ndarray, seed: int) -> Proposal:
+    """From the positions [stays, draws, size] that were visited, and peaks found by annealing."""
     factor, rng = target.factors[-1], np.random.default_rng(seed)
+    if factor.width > _WIDEST:
+        return Shifts(stays.mean(axis=1)[:, -factor.size :].reshape(len(stays), factor.width, -1))
+    positions = np.concatenate(stays)
     shared, lanes = (
         (data, positions.mean(axis=0), seed),
         lanes_for(32 * len(data.rows.weight), _KERNELS),
@@ -50,7 +70,7 @@ def propose_from(target: Target, data: Data, positions: np.ndarray, seed: int) -
     centres = np.concatenate([found, visited])
     # Peaks differ in width, so kernels do too.
     sds = 0.7 * centres.std(axis=0).clip(1) ** rng.uniform(-0.7, 0.7, centres.shape)
-    return Proposal(centres, sds)
+    return Mixture(centres, sds)
 
 
 def _split(target: Target, data: Data, position: Array) -> tuple[Array, Array, Any]:
@@ -87,13 +107,13 @@ def _anneal(target: Target, shared: tuple, index: Array) -> Array:
 
 
 def jump(target: Target, data: Data, proposal: Proposal, key: Array, position: Array) -> Array:
-    """The position's tail, after a few independence moves of each level."""
+    """The position's tail, after a few moves of each level."""
     _, current, log_density = _split(target, data, position)
 
     def attempt(held: tuple, each: tuple) -> tuple[tuple, None]:
         (first, second), is_first = jax.random.split(each[0]), each[1]
         # The first round only weighs the current units, so that the density is compiled once.
-        units = jnp.where(is_first, current, proposal.draw(first))
+        units = jnp.where(is_first, current, proposal.draw(first, held[0]))
         weight = log_density(units) - proposal.log_density(units)
         return _metropolis(second, held, (units, weight)), None
 

@@ -17,6 +17,12 @@ from sdtjax.engine.sampling.transport import Data, Target
 
 STRETCH = 25
 
+_DEEPEST = 10  # doublings of a path
+_UNKNOWN = 1e300  # a potential so high that any real one replaces it
+_NO_STATS = {"diverging": np.False_, "n_steps": np.int64(0)} | dict.fromkeys(
+    ("energy", "lp", "acceptance_rate", "step_size"), np.float64(0)
+)
+
 
 class Scales(NamedTuple):
     """The sampler moves y, and the position is centre + (root y[:head], tail y[head:])."""
@@ -72,45 +78,49 @@ def advance(target: Target, setting: Setting, chain: Chain) -> tuple[Chain, Any]
     """The chain's new state, and its draws of y with their statistics."""
     data, scales, seed, target_accept, stretch, is_warming, proposal = setting
     kinetic, mass = hmc_util.euclidean_kinetic_energy, jnp.ones_like(chain.y)
-    begin, leap = hmc_util.velocity_verlet(
-        lambda y: target.potential(data, scales.position(y)), kinetic
-    )
+    leap = hmc_util.velocity_verlet(lambda y: target.potential(data, scales.position(y)), kinetic)[1]
     average = hmc_util.dual_averaging(gamma=0.1)[1]
 
-    def settle(state: Any) -> Any:
-        """Works out a potential that is not known. An impossible start moves toward the mode."""
-        return jax.lax.while_loop(
-            lambda state: ~jnp.isfinite(state.potential_energy) & (jnp.abs(state.z).max() > 1e-6),
-            lambda state: begin(state.z / 2, mass),
-            state,
-        )
+    def unknown(y: Array) -> Any:
+        return hmc_util.IntegratorState(y, mass, jnp.array(_UNKNOWN), mass)
 
-    def unsettled(y: Array) -> Any:
-        return hmc_util.IntegratorState(2 * y, mass, jnp.array(jnp.inf), mass)
+    def move(state: Any, step: Array, key: Array) -> tuple[Any, dict[str, Array], Array]:
+        """The next state, the path's statistics, and whether that ends the transition.
 
-    def transition(carry: tuple, key: Array) -> tuple[tuple, Any]:
-        (state, averaging), (first, second, third) = carry, jax.random.split(key, 3)
-        step = jnp.exp(averaging[0])
-        state = settle(state)._replace(r=jax.random.normal(first, mass.shape))
-        tree = hmc_util.build_tree(leap, kinetic, state, mass, step, second)
-        y, accepted = tree.z_proposal, tree.sum_accept_probs / tree.num_proposals
-        state = state._replace(
-            z=y, potential_energy=tree.z_proposal_pe, z_grad=tree.z_proposal_grad
-        )
-        if proposal is not None:
-            tail = jump(target, data, proposal, third, scales.position(y)) / scales.tail
-            state = unsettled(y.at[-len(tail) :].set(tail))
-        learned = average(target_accept - accepted, averaging)
+        An unknown potential is found by one step of no length, so that it is compiled only once.
+        If it is still unknown, the place is impossible, and the chain moves toward the mode.
+        """
+        is_known = state.potential_energy < _UNKNOWN
+        most = jnp.where(is_known, _DEEPEST, 1), _DEEPEST
+        tree = hmc_util.build_tree(leap, kinetic, state, mass, step * is_known, key, 1000.0, most)
+        y = tree.z_proposal * jnp.where(tree.z_proposal_pe < _UNKNOWN, 1, 0.5)
         stats = {
             "diverging": tree.diverging,
             "energy": tree.z_proposal_energy,
             "lp": -tree.z_proposal_pe,
             "n_steps": tree.num_proposals,
-            "acceptance_rate": accepted,
+            "acceptance_rate": tree.sum_accept_probs / tree.num_proposals,
             "step_size": step,
         }
+        moved = state._replace(z=y, potential_energy=tree.z_proposal_pe, z_grad=tree.z_proposal_grad)
+        is_hopeless = (tree.z_proposal_pe == _UNKNOWN) & (jnp.abs(y).max() < 1e-6)
+        return moved, stats, is_known | is_hopeless
+
+    def transition(carry: tuple, key: Array) -> tuple[tuple, Any]:
+        (state, averaging), (first, second, third) = carry, jax.random.split(key, 3)
+        state = state._replace(r=jax.random.normal(first, mass.shape))
+        state, stats, _ = jax.lax.while_loop(
+            lambda found: ~found[2],
+            lambda found: move(found[0], jnp.exp(averaging[0]), second),
+            (state, _NO_STATS, False),
+        )
+        y = state.z
+        if proposal is not None:
+            tail = jump(target, data, proposal, third, scales.position(y)) / scales.tail
+            state = unknown(y.at[-len(tail) :].set(tail))
+        learned = average(target_accept - stats["acceptance_rate"], averaging)
         return (state, jax.tree.map(partial(jnp.where, is_warming), learned, averaging)), (y, stats)
 
     keys = jax.random.split(key_of(seed, chain.number, stretch), STRETCH)
-    (_, averaging), trace = jax.lax.scan(transition, (unsettled(chain.y), chain.averaging), keys)
+    (_, averaging), trace = jax.lax.scan(transition, (unknown(chain.y), chain.averaging), keys)
     return Chain(chain.number, trace[0][-1], averaging), trace

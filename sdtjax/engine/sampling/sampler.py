@@ -112,14 +112,15 @@ class _Run:
 
     def needs_jumps(self) -> bool:
         factors = self.target.factors
-        if self.setting.proposal is not None or not factors or factors[-1].width > jumps.WIDEST:
+        if self.setting.proposal is not None or not factors:
             return False
         return _mixes_slowly(self.trace()[0][..., -factors[-1].size :], margin=1.2)
 
     def add_jumps(self) -> None:
         data, scales, seed, *_ = self.setting
-        visited = scales.position(np.concatenate(self.trace()[0]))
-        proposal = jumps.propose_from(self.target, data, visited, seed)
+        y = self.trace()[0]
+        stays = scales.position(y.reshape(-1, STRETCH, y.shape[-1]))
+        proposal = jumps.propose_from(self.target, data, stays, seed)
         self.setting = self.setting._replace(proposal=proposal)
         self.begin_window()
 
