@@ -66,8 +66,8 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def main() -> int:
-    options, failures = parse_options(), 0
+def main(options: argparse.Namespace) -> int:
+    failures = 0
     if options.quick:
         print("These jobs are cut short, so their figures are no measurements.\n")
     print(markdown_table(Row.columns()), flush=True)
@@ -85,4 +85,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(parse_options()))

@@ -1,8 +1,9 @@
 """The one exception that bad input raises, and help with its wording."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from numbers import Integral
+from typing import Any
 
 _MOST_LISTED = 20
 
@@ -35,3 +36,15 @@ def check_share(name: str, value: float) -> float:
 
 def check_seed(seed: int) -> int:
     return check_count("seed", seed, 0)
+
+
+def check_option(name: str, value: object, allowed: Sequence[object]) -> None:
+    if value not in allowed:
+        choices = ", ".join(f'"{each}"' for each in allowed if each is not None)
+        raise InputError(f"{name}={value!r} is not known. Choose from: {choices}.")
+
+
+def check_columns(table: Any, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in table:
+            raise InputError(f'The table has no column "{name}". {suggest(name, table.columns)}')

@@ -9,6 +9,7 @@ import pandas as pd
 from sdtjax import datasets, tables
 from sdtjax.cli.reading import is_public
 from sdtjax.cli.report import Part
+from sdtjax.tables.exclusion import observations
 
 _MOST_LEVELS = 12
 
@@ -17,18 +18,13 @@ def is_lineups(table: pd.DataFrame) -> bool:
     return {"target_present", "response", "size"} <= set(table)
 
 
-def _weights(table: pd.DataFrame) -> pd.Series:
-    is_counted = is_lineups(table) and "count" in table
-    return table["count"] if is_counted else pd.Series(1, table.index)
-
-
 def amount(table: pd.DataFrame) -> str:
     """Such as "1,200 trials from 4 participants"."""
     rows = tables.usable(table)
     noun = "trials" if not is_lineups(rows) or (rows["size"] == 1).all() else "lineups"
     people = rows["subject"].nunique() if "subject" in rows else 0
     source = f" from {people:,} participant{'s' * (people > 1)}" if people else ""
-    return f"{_weights(rows).sum():,.0f} {noun}{source}"
+    return f"{observations(rows).sum():,.0f} {noun}{source}"
 
 
 def data_sections(file: str, table: pd.DataFrame, by: Sequence[str]) -> dict[str, list[Part]]:
@@ -51,10 +47,10 @@ def _lineup_counts(rows: pd.DataFrame, conditions: list[str]) -> pd.DataFrame:
     target = rows["target_present"].map({True: "present", False: "absent"}).rename("target")
     labels = {"suspect": "suspect IDs", "filler": "filler IDs", "reject": "rejections"}
     counts = pd.DataFrame(
-        {label: _weights(rows) * (rows["response"] == name) for name, label in labels.items()}
+        {label: observations(rows) * (rows["response"] == name) for name, label in labels.items()}
     )
     keys = [*(rows[name] for name in conditions if name != "target_present"), target]
-    totals = counts.assign(all=_weights(rows)).groupby(keys, observed=True).sum()
+    totals = counts.assign(all=observations(rows)).groupby(keys, observed=True).sum()
     return totals.reset_index(allow_duplicates=True)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from sdtjax import tables
 from sdtjax.diffusion.trials import read
-from sdtjax.errors import InputError, suggest
+from sdtjax.errors import InputError, check_columns
 
 Limits = tuple[float | None, float | None]
 
@@ -41,9 +41,7 @@ def exclude(
     groups = [by] if isinstance(by, str) else list(by or ())
     if by == "subject" and "subject" not in trials:
         groups = []
-    for name in [*groups, *chosen]:
-        if name not in trials:
-            raise InputError(f'The trials have no column "{name}". {suggest(name, trials.columns)}')
+    check_columns(trials, [*groups, *chosen])
 
     is_usable = trials["excluded"].isna().to_numpy()
     keys = [trials[name].to_numpy() for name in groups] or np.zeros(len(trials))

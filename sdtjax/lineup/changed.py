@@ -17,7 +17,7 @@ from sdtjax.engine.evaluation import Job
 from sdtjax.engine.family import Parameter, Params
 from sdtjax.engine.results.result import Result
 from sdtjax.errors import InputError
-from sdtjax.lineup.tally import model_notes
+from sdtjax.lineup.analyses.source import model_notes
 
 Numbers = Mapping[str, Any] | None
 

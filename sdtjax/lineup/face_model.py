@@ -19,11 +19,11 @@ from sdtjax.engine.binding.layout import Inputs, Values
 from sdtjax.engine.binding.rows import distinct, take
 from sdtjax.engine.evaluation import PREDICT
 from sdtjax.engine.family import Arrays
-from sdtjax.errors import InputError
+from sdtjax.errors import InputError, check_columns
+from sdtjax.lineup.analyses.cells import ratio
 from sdtjax.lineup.changed import Changed
 from sdtjax.lineup.families.base import LineupFamily
 from sdtjax.lineup.families.simultaneous import Ratings
-from sdtjax.lineup.tally import check_columns, ratio
 from sdtjax.tables.levels import Levels
 
 _FACE_ROLES = ("stimulus", "face", "is_suspect")

@@ -10,10 +10,11 @@ import pandas as pd
 
 from sdtjax import tables
 from sdtjax.engine.plotting import literal, panels, style
-from sdtjax.lineup.analysis import interval, show_legend
+from sdtjax.lineup.analyses.analysis import interval, show_legend
+from sdtjax.lineup.analyses.cells import ABSENT, PRESENT
+from sdtjax.lineup.analyses.rocs import roc_of
+from sdtjax.lineup.analyses.tally import By, Tally, as_list, count
 from sdtjax.lineup.lineups import REJECT, RESPONSES, read
-from sdtjax.lineup.rocs import roc_of
-from sdtjax.lineup.tally import ABSENT, PRESENT, By, Tally, as_list, count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdtjax.errors import InputError, suggest
+from sdtjax.errors import InputError, check_option, suggest
 from sdtjax.lineup import layouts
 from sdtjax.tables.cells import BLANKS, as_label, show
 from sdtjax.tables.limits import MAX_LINEUP_SIZE
 from sdtjax.tables.ratings import Bins, parse_bins, put_ratings, read_confidence
-from sdtjax.tables.reader import Label, Missing, Reader, Schema, Source, check_option
+from sdtjax.tables.reader import Label, Missing, Reader, Schema, Source
 from sdtjax.tables.times import positive, seconds
 
 RESPONSES = ("suspect", "filler", "reject")

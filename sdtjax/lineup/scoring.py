@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from sdtjax import tables
-from sdtjax.errors import InputError
+from sdtjax.errors import InputError, check_option
 from sdtjax.lineup.faces import Sequences
 from sdtjax.lineup.lineups import read
 from sdtjax.tables.coding import add_note
 from sdtjax.tables.ratings import Bins
-from sdtjax.tables.reader import Source, check_option
+from sdtjax.tables.reader import Source
 
 _RULES = {
     "first": "The ID is the first {}.",

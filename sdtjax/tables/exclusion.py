@@ -27,14 +27,18 @@ def exclude(table: pd.DataFrame, mask: ArrayLike, reason: str) -> pd.DataFrame:
     return table.assign(excluded=pd.Series(reasons, index=table.index, dtype=object))
 
 
+def observations(table: pd.DataFrame) -> np.ndarray:
+    """How many observations each row stands for."""
+    # Among trials, `count` is no role: it may be the number of dots on the screen.
+    is_trials = "target_present" not in table and ("choice" in table or "correct" in table)
+    is_counted = "count" in table and not is_trials
+    return table["count"].fillna(1).to_numpy() if is_counted else np.ones(len(table), dtype=int)
+
+
 def exclusions(table: pd.DataFrame) -> pd.DataFrame:
     """How many observations went, and why: columns `reason` and `rows`."""
     reasons = table["excluded"].to_numpy() if "excluded" in table else np.full(len(table), None)
-    # Among trials, `count` is no role: it may be the number of dots on the screen.
-    is_trials = "target_present" not in table and ("choice" in table or "correct" in table)
-    weighted = "count" in table and not is_trials
-    weights = table["count"].fillna(1).to_numpy() if weighted else np.ones(len(table), dtype=int)
-    rows = pd.DataFrame({"reason": reasons, "rows": weights})
+    rows = pd.DataFrame({"reason": reasons, "rows": observations(table)})
     totals = rows.groupby("reason", sort=False, as_index=False).sum()
     return totals.astype({"rows": int}) if (totals["rows"] % 1 == 0).all() else totals
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdtjax.errors import InputError
+from sdtjax.errors import InputError, check_option
 from sdtjax.tables.coding import record, recorded
 from sdtjax.tables.limits import MAX_RATINGS
-from sdtjax.tables.reader import MISSING_CODES, Reader, check_option
+from sdtjax.tables.reader import MISSING_CODES, Reader
 
 Bins = int | Sequence[float] | np.ndarray | str | None
 

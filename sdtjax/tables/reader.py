@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 import pandas as pd
 
-from sdtjax.errors import InputError, suggest
+from sdtjax.errors import InputError, check_option, suggest
 from sdtjax.tables import cells, files
 from sdtjax.tables.coding import record, recorded
 from sdtjax.tables.limits import MAX_ROWS
@@ -341,12 +341,6 @@ class Reader:
         if name in ("rating", "excluded", "correct", "designated"):
             return False  # we made these from the others
         return self.columns.get(name) != name or f"{name}_original" not in self.table
-
-
-def check_option(name: str, value: object, allowed: Sequence[object]) -> None:
-    if value not in allowed:
-        choices = ", ".join(f'"{each}"' for each in allowed if each is not None)
-        raise InputError(f"{name}={value!r} is not known. Choose from: {choices}.")
 
 
 def _spare_name(name: str, table: pd.DataFrame) -> str:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from sdtjax.tables.reader import Reader, check_option
+from sdtjax.errors import check_option
+from sdtjax.tables.reader import Reader
 
 _LARGE_CODES = (999, 9999, 99999)
 _MIXED_SHARE = 0.02  # more than stray key presses, and less than one subject in 40

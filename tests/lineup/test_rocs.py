@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm
 
 from sdtjax import InputError, datasets, lineup
-from sdtjax.lineup.rocs import area_up_to
+from sdtjax.lineup.analyses.rocs import area_up_to
 from tests.lineup.witnesses import counts, normal_faces
 
 

@@ -19,8 +19,7 @@ from sdtjax.diffusion import wiener
 from sdtjax.diffusion.process import Process
 from sdtjax.engine.display import Block, Printable
 from sdtjax.engine.results.result import Result
-from sdtjax.errors import InputError
-from sdtjax.tables.reader import check_option
+from sdtjax.errors import InputError, check_option
 
 from .diffusing import diffusion_family, parameters_and_given
 

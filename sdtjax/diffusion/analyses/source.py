@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdtjax import diffusion
-from sdtjax.errors import InputError, suggest
+from sdtjax.errors import InputError, check_columns
 from sdtjax.tables import exclude, usable
 
 
@@ -69,9 +69,7 @@ def require(trials: pd.DataFrame, *roles: str) -> None:
 def columns_named(trials: pd.DataFrame, by: By) -> list[str]:
     """`by` as a list of the table's columns."""
     names = [by] if isinstance(by, str) else list(dict.fromkeys(() if by is None else by))
-    for name in names:
-        if name not in trials:
-            raise InputError(f'There is no column "{name}". {suggest(name, trials.columns)}')
+    check_columns(trials, names)
     return names
 
 

@@ -27,9 +27,9 @@ from sdtjax.diffusion.two_stage import Origin, SecondStage, check_origin
 from sdtjax.engine.family import Arrays, Named, Parameter, Params
 from sdtjax.engine.links import FROM_MINUS_ONE, NONNEGATIVE, ORDERED, POSITIVE, SHARE, SPREAD
 from sdtjax.engine.priors import beta, half_normal, log_normal, normal
+from sdtjax.errors import check_option
 from sdtjax.numerics.normal import rough_quantile
 from sdtjax.tables.levels import Levels
-from sdtjax.tables.reader import check_option
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from sdtjax.engine.binding.layout import Block, Constants, Inputs, Layout
 from sdtjax.engine.binding.rows import Rows, pool, take
 from sdtjax.engine.binding.terms import INTERCEPT, Grouping, GroupTerm, Terms, term_labels
 from sdtjax.engine.family import Categorical, Family, Named, Parameter
-from sdtjax.errors import InputError, suggest
+from sdtjax.errors import InputError, check_columns
 from sdtjax.tables import exclude, limits, usable
 from sdtjax.tables.exclusion import counted_reasons
 
@@ -183,9 +183,7 @@ def check_value(parameter: Parameter, value: Any) -> np.ndarray:
 
 
 def _screen(family: Family, table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
-    for name in columns:
-        if name not in table:
-            raise InputError(f'The table has no column "{name}". {suggest(name, table.columns)}')
+    check_columns(table, columns)
     gaps = {f"no {name}": table[name].isna() for name in columns}
     for reason, mask in (family.unusable(table) | gaps).items():
         if np.any(mask):

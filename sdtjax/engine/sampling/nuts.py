@@ -19,7 +19,7 @@ STRETCH = 25
 
 _DEEPEST = 10  # doublings of a path
 _UNKNOWN = 1e300  # a potential so high that any real one replaces it
-_NO_STATS = {"diverging": np.False_, "n_steps": np.int64(0)} | dict.fromkeys(
+_NO_STATS: Any = {"diverging": np.False_, "n_steps": np.int64(0)} | dict.fromkeys(
     ("energy", "lp", "acceptance_rate", "step_size"), np.float64(0)
 )
 
@@ -78,13 +78,15 @@ def advance(target: Target, setting: Setting, chain: Chain) -> tuple[Chain, Any]
     """The chain's new state, and its draws of y with their statistics."""
     data, scales, seed, target_accept, stretch, is_warming, proposal = setting
     kinetic, mass = hmc_util.euclidean_kinetic_energy, jnp.ones_like(chain.y)
-    leap = hmc_util.velocity_verlet(lambda y: target.potential(data, scales.position(y)), kinetic)[1]
+    leap = hmc_util.velocity_verlet(lambda y: target.potential(data, scales.position(y)), kinetic)[
+        1
+    ]
     average = hmc_util.dual_averaging(gamma=0.1)[1]
 
     def unknown(y: Array) -> Any:
         return hmc_util.IntegratorState(y, mass, jnp.array(_UNKNOWN), mass)
 
-    def move(state: Any, step: Array, key: Array) -> tuple[Any, dict[str, Array], Array]:
+    def move(state: Any, step: Array, key: Array) -> tuple[Any, Any, Any]:
         """The next state, the path's statistics, and whether that ends the transition.
 
         An unknown potential is found by one step of no length, so that it is compiled only once.
@@ -102,7 +104,9 @@ def advance(target: Target, setting: Setting, chain: Chain) -> tuple[Chain, Any]
             "acceptance_rate": tree.sum_accept_probs / tree.num_proposals,
             "step_size": step,
         }
-        moved = state._replace(z=y, potential_energy=tree.z_proposal_pe, z_grad=tree.z_proposal_grad)
+        moved = state._replace(
+            z=y, potential_energy=tree.z_proposal_pe, z_grad=tree.z_proposal_grad
+        )
         is_hopeless = (tree.z_proposal_pe == _UNKNOWN) & (jnp.abs(y).max() < 1e-6)
         return moved, stats, is_known | is_hopeless
 

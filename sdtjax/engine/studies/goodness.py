@@ -18,7 +18,7 @@ from sdtjax.engine.fitting.estimation import estimate
 from sdtjax.engine.parallel import spread
 from sdtjax.engine.results.fit import Fit
 from sdtjax.engine.studies.replication import simulate
-from sdtjax.errors import InputError, check_count, suggest
+from sdtjax.errors import InputError, check_columns, check_count
 from sdtjax.numerics.normal import TINY
 
 _POSSIBLE = 1e-7  # a cell below this, such as a rating that was never used, is no cell
@@ -29,8 +29,7 @@ def goodness_of_fit(fit: Fit, keep: Sequence[str], bootstrap: int, seed: int) ->
     if not isinstance(family, Categorical):
         raise InputError(f"{family.describe()} has no counts to test. Use plot() or compare().")
     table = binding.table[~family.partly_known(binding.table)]
-    for name in set(keep) - set(table):
-        raise InputError(f'The table has no column "{name}". {suggest(name, table.columns)}')
+    check_columns(table, keep)
     inputs, splits = binding.inputs(table), [pd.factorize(table[name])[0] for name in keep]
     rows = pool(
         inputs, family.encode(table), family.counts(table), binding.outcomes(inputs), splits

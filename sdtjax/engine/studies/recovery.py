@@ -20,8 +20,7 @@ from sdtjax.engine.results.fit import criteria_columns, estimate_columns
 from sdtjax.engine.studies import plots
 from sdtjax.engine.studies.replication import Folder, Study, Work
 from sdtjax.engine.studies.truth import true_values
-from sdtjax.errors import InputError, check_count
-from sdtjax.tables.reader import check_option
+from sdtjax.errors import InputError, check_count, check_option
 
 MAX_ESTIMATES = 100_000_000
 

@@ -11,9 +11,9 @@ from jax import Array
 
 from sdtjax import lineup
 from sdtjax.engine.family import Arrays, Named, Parameter, Params
+from sdtjax.errors import check_columns
 from sdtjax.lineup.families.sequential import Sequential
 from sdtjax.lineup.lineups import FILLER, RESPONSES, SUSPECT
-from sdtjax.lineup.tally import check_columns
 from sdtjax.tables.levels import Levels
 
 if TYPE_CHECKING:

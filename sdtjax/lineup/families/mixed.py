@@ -12,7 +12,7 @@ from jax import Array
 
 from sdtjax.engine.family import Arrays, Parameter, Params
 from sdtjax.engine.priors import normal
-from sdtjax.errors import InputError, suggest
+from sdtjax.errors import InputError, check_columns, suggest
 from sdtjax.lineup.families.base import RHO
 from sdtjax.lineup.families.sequential import Sequential
 from sdtjax.lineup.families.simultaneous import (
@@ -78,9 +78,7 @@ class Mixed(Sequential):
         return (*super().parameters(), *[RHO] * has_rho)
 
     def _rule_of(self, table: pd.DataFrame) -> np.ndarray:
-        if self.column not in table:
-            hint = suggest(self.column, table.columns)
-            raise InputError(f'The table has no column "{self.column}". {hint}')
+        check_columns(table, [self.column])
         labels = table[self.column].astype(str)
         rules = labels.map(dict(self.rules))
         if rules.isna().any():

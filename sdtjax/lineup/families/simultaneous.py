@@ -12,14 +12,13 @@ from jax import Array
 
 from sdtjax.engine.family import Arrays, Named, Parameter, Params
 from sdtjax.engine.priors import log_normal, normal
-from sdtjax.errors import InputError
+from sdtjax.errors import InputError, check_option
 from sdtjax.lineup.families.base import RHO, LineupFamily
 from sdtjax.lineup.first_above import face_answers
 from sdtjax.lineup.outcomes import Outcomes
 from sdtjax.lineup.simultaneous import ensemble, independent, integration
 from sdtjax.numerics.normal import rough_quantile
 from sdtjax.tables.levels import Levels
-from sdtjax.tables.reader import check_option
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from sdtjax.errors import InputError
-from sdtjax.lineup.analysis import Analysis, Chart
+from sdtjax.errors import InputError, check_columns, check_option
+from sdtjax.lineup.analyses.analysis import Analysis, Chart
+from sdtjax.lineup.analyses.tally import By, as_list
 from sdtjax.lineup.faces import Sequences
 from sdtjax.lineup.scoring import pick
-from sdtjax.lineup.tally import By, as_list, check_columns
 from sdtjax.tables.exclusion import left_out
-from sdtjax.tables.reader import Source, check_option
+from sdtjax.tables.reader import Source
 
 _KINDS = {True: "present", False: "absent"}
 

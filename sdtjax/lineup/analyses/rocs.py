@@ -2,22 +2,12 @@
 
 import numpy as np
 
-from sdtjax.errors import InputError
-from sdtjax.lineup.analysis import Analysis, Chart, compare_groups, tabulate
+from sdtjax.errors import InputError, check_option
+from sdtjax.lineup.analyses.analysis import Analysis, Chart, compare_groups, tabulate
+from sdtjax.lineup.analyses.cells import ABSENT, PRESENT, Positions, ratio
+from sdtjax.lineup.analyses.source import Data
+from sdtjax.lineup.analyses.tally import By, Tally, at_or_above, describe, tally
 from sdtjax.lineup.lineups import FILLER, REJECT, SUSPECT
-from sdtjax.lineup.tally import (
-    ABSENT,
-    PRESENT,
-    By,
-    Data,
-    Positions,
-    Tally,
-    at_or_above,
-    describe,
-    ratio,
-    tally,
-)
-from sdtjax.tables.reader import check_option
 
 
 def roc(

@@ -4,22 +4,12 @@ import numpy as np
 
 from sdtjax import tables
 from sdtjax.errors import InputError
-from sdtjax.lineup.analysis import Analysis, Chart, tabulate
-from sdtjax.lineup.guilt import check_base_rate, guilt_given
+from sdtjax.lineup.analyses.analysis import Analysis, Chart, tabulate
+from sdtjax.lineup.analyses.cells import ABSENT, PRESENT, Positions, ratio
+from sdtjax.lineup.analyses.guilt import check_base_rate, guilt_given
+from sdtjax.lineup.analyses.source import Data, is_result
+from sdtjax.lineup.analyses.tally import By, Tally, as_list, count, tally
 from sdtjax.lineup.lineups import FILLER, REJECT, SUSPECT, read
-from sdtjax.lineup.tally import (
-    ABSENT,
-    PRESENT,
-    By,
-    Data,
-    Positions,
-    Tally,
-    as_list,
-    count,
-    is_result,
-    ratio,
-    tally,
-)
 from sdtjax.lineup.witness import Witness
 from sdtjax.tables.coding import add_note
 from sdtjax.tables.ratings import Bins, Scale, parse_bins, quantile_edges

@@ -7,25 +7,15 @@ import pandas as pd
 
 from sdtjax import tables
 from sdtjax.errors import InputError
-from sdtjax.lineup.analysis import Analysis, Chart, tabulate
+from sdtjax.lineup.analyses.analysis import Analysis, Chart, tabulate
+from sdtjax.lineup.analyses.cells import PRESENT, Positions, ratio
+from sdtjax.lineup.analyses.rocs import roc_chart, roc_of
+from sdtjax.lineup.analyses.source import Data, check_lineup_model, is_result, lineup_tables
+from sdtjax.lineup.analyses.tally import By, Tally, as_list, count
 from sdtjax.lineup.changed import Changed
 from sdtjax.lineup.faces import Sequences
 from sdtjax.lineup.lineups import FILLER, read
-from sdtjax.lineup.rocs import roc_chart, roc_of
 from sdtjax.lineup.scoring import score
-from sdtjax.lineup.tally import (
-    PRESENT,
-    By,
-    Data,
-    Positions,
-    Tally,
-    as_list,
-    check_lineup_model,
-    count,
-    is_result,
-    lineup_tables,
-    ratio,
-)
 from sdtjax.lineup.witness import Witness
 from sdtjax.tables.coding import add_note
 from sdtjax.tables.ratings import Bins

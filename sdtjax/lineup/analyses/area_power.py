@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from sdtjax.engine.studies.replication import apportion
-from sdtjax.errors import InputError
+from sdtjax.errors import InputError, check_columns
+from sdtjax.lineup.analyses.rocs import area_up_to, roc_points
+from sdtjax.lineup.analyses.tally import Tally, count
 from sdtjax.lineup.lineups import read
-from sdtjax.lineup.rocs import area_up_to, roc_points
-from sdtjax.lineup.tally import Tally, check_columns, count
 
 
 @dataclass(frozen=True)

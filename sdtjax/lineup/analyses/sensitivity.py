@@ -9,12 +9,12 @@ import pandas as pd
 from sdtjax.engine.binding.layout import Inputs, Layout
 from sdtjax.engine.evaluation import Job
 from sdtjax.engine.family import Params
-from sdtjax.errors import InputError
-from sdtjax.lineup.analysis import Analysis, Chart, compare_groups, tabulate
+from sdtjax.errors import InputError, check_columns, check_option
+from sdtjax.lineup.analyses.analysis import Analysis, Chart, compare_groups, tabulate
+from sdtjax.lineup.analyses.source import is_result, model_draws, model_notes
+from sdtjax.lineup.analyses.tally import By, as_list
 from sdtjax.lineup.changed import Changed
 from sdtjax.lineup.families.base import LineupFamily
-from sdtjax.lineup.tally import By, as_list, check_columns, is_result, model_draws, model_notes
-from sdtjax.tables.reader import check_option
 
 _MEASURES = {"d_prime": "d'", "d_a": "$d_a$", "d_e": "$d_e$"}
 _PARAMETERS = ("mu", "sigma", "mu_innocent")

@@ -14,7 +14,8 @@ from scipy.special import ndtr
 from sdtjax.engine.display import Block, Printable
 from sdtjax.engine.plotting import PALETTE, axes, literal, style
 from sdtjax.errors import InputError
-from sdtjax.lineup.tally import UNRATED, describe, ratio
+from sdtjax.lineup.analyses.cells import ratio
+from sdtjax.lineup.analyses.tally import UNRATED, describe
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import rel_entr
 
-from sdtjax.errors import InputError
-from sdtjax.lineup.analysis import Analysis, Chart, compare_groups, tabulate
+from sdtjax.errors import InputError, check_option
+from sdtjax.lineup.analyses.analysis import Analysis, Chart, compare_groups, tabulate
+from sdtjax.lineup.analyses.cells import ABSENT, PRESENT, Positions, ratio
+from sdtjax.lineup.analyses.source import Data
+from sdtjax.lineup.analyses.tally import By, Tally, tally
 from sdtjax.lineup.lineups import REJECT, RESPONSES, SUSPECT
-from sdtjax.lineup.tally import ABSENT, PRESENT, By, Data, Positions, Tally, ratio, tally
-from sdtjax.tables.reader import check_option
 
 
 def check_base_rate(base_rate: float | Sequence[float]) -> np.ndarray:

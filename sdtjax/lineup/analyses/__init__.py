@@ -1,0 +1,1 @@
+"""What lineups show, in data or under a model."""
