@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -114,3 +115,26 @@ def test_a_fit_is_not_applied_under_another_scaling(gaussian, scores):
     np.testing.assert_allclose(gain, 1000 * fit.params["estimate"][2])
     with pytest.raises(sdt.InputError, match="scale this design differently"):
         fit.model.simulate(moved, fit)
+
+
+def test_few_groups_and_many_get_the_same_estimates(gaussian):
+    """A few are searched in NumPy, and many in compiled code."""
+    table = sdt.design(10, subjects=60).assign(y=np.random.default_rng(0).normal(3, 2, 600))
+    model = sdt.Model(gaussian)
+    many, few = (model.fit(own, by="subject").params for own in (table, table[:30]))
+    pd.testing.assert_frame_equal(many[:6], few, rtol=1e-6)
+    np.testing.assert_allclose(many["estimate"][::2], table.groupby("subject").y.mean(), rtol=1e-4)
+
+
+def test_another_length_or_another_model_of_the_same_form_compiles_nothing(gaussian, scores):
+    traced = []
+
+    @dataclass(frozen=True)
+    class Watched(type(gaussian)):
+        def log_prob(self, params, given, response):
+            traced.append(response.shape)
+            return super().log_prob(params, given, response)
+
+    for table, sd in ((scores, 1.0), (scores[:200], 2.0)):
+        sdt.Model(Watched(), "mean ~ arm + x", sd=sd).fit(table).log_prob()
+        assert traced == [(256,), (256,)]

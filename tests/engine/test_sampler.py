@@ -10,7 +10,7 @@ from scipy import special, stats
 
 import sdtjax as sdt
 from sdtjax.engine.binding.population import Priors
-from sdtjax.engine.sampling import sampler
+from sdtjax.engine.sampling import jumps, sampler
 from sdtjax.numerics import correlation
 
 
@@ -108,7 +108,10 @@ def test_with_no_information_the_draws_follow_the_priors(gaussian):
     assert stats.kstest(prior @ [1, 0.5], stats.uniform(1, 1).cdf).statistic < 0.04
 
 
-def test_a_subject_with_two_peaks_visits_both_in_proportion(gaussian):
+@pytest.mark.parametrize("widest", [6, 0], ids=["mixture", "shifts"])
+def test_a_subject_with_two_peaks_visits_both_in_proportion(gaussian, widest, monkeypatch):
+    monkeypatch.setattr(jumps, "_WIDEST", widest)
+
     @dataclass(frozen=True)
     class Folded(type(gaussian)):
         def log_prob(self, params, given, response):

@@ -1,7 +1,7 @@
 """Maximum likelihood for each group of a bound table, in batches that share a compilation."""
 
 from collections.abc import Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 
 import jax
@@ -50,7 +50,7 @@ def fit_members(binding: Binding, executor: Executor | None, progress: bool) -> 
         last = ends[members, None] - 1
         stacked: Rows = gather(rows, order[np.minimum(place, last)], place <= last)
         if not lanes:
-            return partial(_one_by_one, layout, binding.constants, stacked)
+            return partial(_stepwise, layout, binding.constants, stacked)
         return partial(spread, estimate, layout, (binding.constants, True), stacked, lanes)
 
     parts = []
@@ -62,9 +62,12 @@ def fit_members(binding: Binding, executor: Executor | None, progress: bool) -> 
     return take(stacked, np.argsort(np.concatenate([batch[0] for batch in batches])))
 
 
-def _one_by_one(layout: Layout, constants: Constants, stacked: Rows) -> Estimate:
-    members = range(len(stacked.weight))
-    found = [estimate_stepwise(layout, constants, take(stacked, each)) for each in members]
+def _stepwise(layout: Layout, constants: Constants, stacked: Rows) -> Estimate:
+    """In threads, since JAX lets go of the interpreter while it works out a likelihood."""
+    members = [take(stacked, index) for index in range(len(stacked.weight))]
+    with ThreadPoolExecutor(jax.local_device_count()) as threads:
+        run = threads.map if len(members) > 1 else map
+        found = list(run(partial(estimate_stepwise, layout, constants), members))
     return jax.tree.map(lambda *leaves: np.stack(leaves), *found)
 
 
@@ -76,11 +79,9 @@ def _batches(layout: Layout, sizes: np.ndarray) -> Iterator[tuple[np.ndarray, in
         size = padded_size(max(sizes[left[0]], fewest))
         alike = (sizes[left] * _MOST_PADDING >= size) | (size <= _FEWEST_ROWS * _MOST_PADDING)
         members, left = left[alike], left[~alike]
-        if len(members) == 1 or len(members) * (size + _STEP_COST) <= _COMPILATION_COST:
-            yield members, size, 0
-            continue
-        lanes = lanes_of(layout, size, len(members))
-        step = 4 * lanes * jax.local_device_count()
+        is_few = len(members) == 1 or len(members) * (size + _STEP_COST) <= _COMPILATION_COST
+        lanes = 0 if is_few else lanes_of(layout, size, len(members))
+        step = 4 * max(lanes, 1) * jax.local_device_count()
         # A last batch of one would run on one device, and so compile again.
         for batch in np.array_split(members, -(-len(members) // step)):
             yield batch, size, lanes
