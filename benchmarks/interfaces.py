@@ -8,6 +8,7 @@ have not.
 
 import argparse
 import os
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -55,6 +56,10 @@ def main(arguments: list[str] | None = None) -> None:
     with ThreadPoolExecutor(free_cores.qsize()) as pool:
         waiting = [[pool.submit(run, part, x) for x in options.scales] for part in options.parts]
         for part, futures in zip(options.parts, waiting, strict=True):
+            if errors := [error for future in futures if (error := future.exception())]:
+                print(markdown_row([part, "failed. The error is on stderr."]), flush=True)
+                print(errors[0], file=sys.stderr)
+                continue
             runs = [future.result() for future in futures]
             for name in (name for name in runs[0].result if not name.startswith("(")):
                 cells = (" / ".join(map(duration, each.result[name])) for each in runs)

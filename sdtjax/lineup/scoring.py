@@ -9,7 +9,7 @@ from sdtjax import tables
 from sdtjax.errors import InputError, check_option
 from sdtjax.lineup.faces import Sequences
 from sdtjax.lineup.lineups import read
-from sdtjax.tables.coding import add_note
+from sdtjax.tables.coding import add_note, record
 from sdtjax.tables.ratings import Bins
 from sdtjax.tables.reader import Source
 
@@ -71,6 +71,8 @@ def score(
     if unanswered := int(np.isnan(sequences.signed()).sum()):
         sentence += f" {unanswered:,} faces with no answer or no confidence count as no."
     add_note(scored, "rule", sentence)
+    # The faces were searched for codes. Among IDs alone, a true -1 or 9 could look like one.
+    record(scored, has_no_codes=True)
     return read(scored, bins, closed=closed)
 
 

@@ -14,7 +14,11 @@ def recorded(table: pd.DataFrame) -> dict[str, Any]:
 
 def record(table: pd.DataFrame, **entries: Any) -> None:
     """Add to the record of `table`, and of no table that it was copied from."""
-    table.attrs = {**table.attrs, _KEY: {**recorded(table), **entries}}
+    replace_record(table, {**recorded(table), **entries})
+
+
+def replace_record(table: pd.DataFrame, entries: dict[str, Any]) -> None:
+    table.attrs = {**table.attrs, _KEY: entries}
 
 
 def add_note(table: pd.DataFrame, topic: str, sentence: str) -> None:

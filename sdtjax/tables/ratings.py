@@ -125,11 +125,8 @@ def read_confidence(reader: Reader, bins: int | list[float] | None) -> np.ndarra
     """Confidence as numbers. A code is told from a rating by standing far from the others."""
     confidence = reader.numbers("confidence", codes=())
     reader.refuse("confidence", np.isinf(confidence), "is not a finite number.")
-    if (
-        reader.is_reread
-        and reader.columns["confidence"] == "confidence"
-        and "rating" in reader.table
-    ):
+    is_ours = reader.columns["confidence"] == "confidence" and "rating" in reader.table
+    if reader.record.pop("has_no_codes", False) or (reader.is_reread and is_ours):
         return confidence
     for code in (*MISSING_CODES[::-1], *_POSSIBLE_CODES[::-1]):
         is_code = confidence == code

@@ -11,7 +11,7 @@ import pandas as pd
 
 from sdtjax.errors import InputError, check_option, suggest
 from sdtjax.tables import cells, files
-from sdtjax.tables.coding import record, recorded
+from sdtjax.tables.coding import recorded, replace_record
 from sdtjax.tables.limits import MAX_ROWS
 
 Source: TypeAlias = pd.DataFrame | files.FilePath
@@ -332,7 +332,7 @@ class Reader:
                 if not is_same and self._is_worth_keeping(name):
                     table[_spare_name(name, table)] = old.array
             table[name] = values
-        record(table, **{**self.record, "notes": self._notes})
+        replace_record(table, {**self.record, "notes": self._notes})
         return table
 
     def _is_worth_keeping(self, name: str) -> bool:

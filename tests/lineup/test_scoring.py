@@ -85,3 +85,14 @@ def test_wilsons_first_ids(data):
 def test_faces_after_the_first_id_are_excluded():
     faces = lineup.until_first_id(faces_from([[-1, 2, 3], [-1, -2, -3]], [3, 0]))
     assert faces["excluded"].notna().tolist() == [False, False, True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("answers", "threshold"), [([-1, 1, 2, 3], -2), ([9, 1, 2, 3], 0), ([-99, 1, 2, 3], -100)]
+)
+def test_the_confidence_of_an_id_is_never_taken_for_a_code(answers, threshold):
+    faces = faces_from([[first, -6, -7, -8] for first in answers], [1] * 4)
+    faces["confidence"] = np.where(faces.index == 1, 9 if threshold > -99 else 98, faces.confidence)
+    lineups = lineup.score(faces, threshold=threshold)
+    assert lineups["confidence"].tolist() == answers
+    assert "has_no_codes" not in str(lineups.attrs)
