@@ -1,17 +1,21 @@
 """A methods paragraph for each kind of result, with its references."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from sdtjax import __version__, catalog, tables
 from sdtjax.cli.report import Part
 from sdtjax.cli.summaries import amount
-from sdtjax.engine.binding.bound import Binding
 from sdtjax.tables.exclusion import counted_reasons
+
+if TYPE_CHECKING:  # `sdtjax roc` needs no JAX
+    from sdtjax.engine.binding.bound import Binding
 
 Sections = dict[str, list[Part]]
 

@@ -2,10 +2,10 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -14,7 +14,7 @@ from jax.sharding import Mesh, PartitionSpec
 from sdtjax.engine.binding.rows import pad, take
 
 _MOST_IN_FLIGHT = 4
-_CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 32, 2**20, 2**15, 2**26
+_CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 128, 2**20, 2**15, 2**26
 
 
 def lanes_for(elements: int, problems: int | None = None) -> int:
@@ -31,8 +31,21 @@ def lanes_for(elements: int, problems: int | None = None) -> int:
     return 1 << (most.bit_length() - 1)
 
 
+class Stage(NamedTuple):
+    """`function(static, shared, one)`, which is compiled once for each `static`."""
+
+    function: Callable
+    static: Any
+    shared: Any
+
+
 def spread(function: Callable, static: Any, shared: Any, stacked: Any, lanes: int) -> Any:
-    """`function(static, shared, one)` for each `one` along the first axis of `stacked`.
+    """`function(static, shared, one)` for each `one` along the first axis of `stacked`."""
+    return spread_stages([Stage(function, static, shared)], stacked, lanes)
+
+
+def spread_stages(stages: Sequence[Stage], stacked: Any, lanes: int) -> Any:
+    """Each stage takes the results of the one before, which stay on their devices.
 
     Chunks have one size whatever the number of problems, so they share one compilation.
     """
@@ -42,7 +55,9 @@ def spread(function: Callable, static: Any, shared: Any, stacked: Any, lanes: in
     results = []
     for start in range(0, count, width):
         chunk = pad(take(stacked, slice(start, start + width)), width)
-        results.append(_chunk(function, static, devices, shared, chunk))
+        for function, static, shared in stages:
+            chunk = _chunk(function, static, devices, shared, chunk)
+        results.append(chunk)
         if len(results) > _MOST_IN_FLIGHT:
             results[-_MOST_IN_FLIGHT - 1] = jax.device_get(results[-_MOST_IN_FLIGHT - 1])
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *jax.device_get(results))

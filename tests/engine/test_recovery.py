@@ -38,7 +38,7 @@ def test_a_data_set_depends_on_its_seed_and_index_alone(study):
 
 
 def test_a_killed_study_resumes_where_it_stopped(study, tmp_path, monkeypatch):
-    calls, spread = [], replication.spread
+    calls, spread = [], replication.spread_stages
 
     def dying(*arguments):
         calls.append(1)
@@ -46,7 +46,7 @@ def test_a_killed_study_resumes_where_it_stopped(study, tmp_path, monkeypatch):
             raise KeyboardInterrupt
         return spread(*arguments)
 
-    monkeypatch.setattr(replication, "spread", dying)
+    monkeypatch.setattr(replication, "spread_stages", dying)
     options = {"replications": 100, "chunk": 25, "folder": tmp_path}
     with pytest.raises(KeyboardInterrupt):
         sdt.recover(MODEL, WITNESSES, RANGES, **options)

@@ -6,7 +6,7 @@ A data set depends on the seed and its index alone: not on chunks, workers or de
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,7 +26,7 @@ from sdtjax.engine.evaluation import key_of
 from sdtjax.engine.family import Categorical
 from sdtjax.engine.fitting.batches import check_fittable, lanes_of
 from sdtjax.engine.fitting.estimation import Estimate, estimate
-from sdtjax.engine.parallel import progress_bar, run_tasks, spread
+from sdtjax.engine.parallel import Stage, progress_bar, run_tasks, spread_stages
 from sdtjax.errors import InputError
 from sdtjax.tables import limits
 
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 Folder = str | PathLike[str] | None
 
-_ROUNDS_IN_A_CHUNK = 32
+_ROUNDS_IN_A_CHUNK = 16
 
 
 class Work(NamedTuple):
@@ -59,13 +59,16 @@ def simulate(
     return layout.family.sample(key, params, inputs.given)
 
 
-def _simulate_and_fit(static: tuple, shared: tuple, one: tuple[Array, Array]) -> Estimate:
-    (source, target, keeps_covariance), (truth, index) = static, one
-    constants, inputs, weight, seed = shared
-    response = simulate(source, constants[0], inputs[0], weight, truth, key_of(*seed, index))
-    # Counts have one peak, but each way of calling fast trials guesses may have its own.
-    thorough = any(block.parameter.noise for block in target.blocks)
-    found = estimate(target, (constants[1], thorough), Rows(inputs[1], response, weight))
+def _simulate_one(layout: Layout, shared: tuple, one: tuple[Array, Array]) -> Any:
+    (constants, inputs, weight, seed), (truth, index) = shared, one
+    return simulate(layout, constants, inputs, weight, truth, key_of(*seed, index))
+
+
+def _fit_one(static: tuple[Layout, bool], shared: tuple, response: Any) -> Estimate:
+    (layout, keeps_covariance), (constants, inputs, weight) = static, shared
+    # Counts have one peak, but each way of calling some rows noise may have its own.
+    thorough = any(block.parameter.noise for block in layout.blocks)
+    found = estimate(layout, (constants, thorough), Rows(inputs, response, weight))
     covariance = found.covariance if keeps_covariance else None
     return found._replace(point=None, point_covariance=None, covariance=covariance, flat=None)
 
@@ -120,11 +123,15 @@ class Study:
             inputs = take(inputs, np.repeat(np.arange(len(weight)), weight.astype(int)))
             rows = len(inputs[0].member)
             inputs, weight = pad(inputs, padded_size(rows)), np.arange(padded_size(rows)) < rows
-        constants = self.source.constants, self.target.constants
-        shared = constants, inputs, weight.astype(float), tuple(map(np.int64, seed))
-        static, lanes = (self.source.layout, layout, covariance), lanes_of(layout, len(weight))
-        name = self.source.model.describe() + self.target.model.describe()
-        return in_chunks(_simulate_and_fit, static, shared, truth, lanes, work, name)
+        source, target, weight = self.source, self.target, weight.astype(float)
+        seeds = tuple(map(np.int64, seed))
+        # Compiled apart, so that each model's two stages serve every pair that it is part of.
+        stages = [
+            Stage(_simulate_one, source.layout, (source.constants, inputs[0], weight, seeds)),
+            Stage(_fit_one, (layout, covariance), (target.constants, inputs[1], weight)),
+        ]
+        name = f"{source.model.describe()} {target.model.describe()} {covariance}"
+        return _in_chunks(stages, truth, lanes_of(layout, len(weight)), work, name)
 
 
 def _response_form(binding: Binding, inputs: Inputs) -> Any:
@@ -132,23 +139,18 @@ def _response_form(binding: Binding, inputs: Inputs) -> Any:
     return binding.outcomes(inputs) if isinstance(family, Categorical) else family.described()
 
 
-def in_chunks(
-    function: Callable,
-    static: Any,
-    shared: Any,
-    truth: np.ndarray,
-    lanes: int,
-    work: Work,
-    name: str,
+def _in_chunks(
+    stages: list[Stage], truth: np.ndarray, lanes: int, work: Work, name: str
 ) -> Estimate:
     rounds = _ROUNDS_IN_A_CHUNK if jax.default_backend() == "cpu" else 2
     size = work.chunk or rounds * lanes * jax.local_device_count()
     index = np.arange(len(truth))
     chunks = [take((truth, index), slice(at, at + size)) for at in range(0, len(truth), size)]
-    paths = [_path(work.folder, name, (shared, chunk, static[-1])) for chunk in chunks]
+    shared = [stage.shared for stage in stages]
+    paths = [_path(work.folder, name, (shared, chunk)) for chunk in chunks]
     is_saved = [path is not None and path.exists() for path in paths]
     waiting = (chunk for chunk, saved in zip(chunks, is_saved, strict=True) if not saved)
-    tasks = (partial(spread, function, static, shared, chunk, lanes) for chunk in waiting)
+    tasks = (partial(spread_stages, stages, chunk, lanes) for chunk in waiting)
     results, parts = run_tasks(tasks, work.executor), []
     with progress_bar(len(truth), "data sets", work.progress) as bar:
         for path, saved in zip(paths, is_saved, strict=True):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sdtjax import tables
+from sdtjax import lineup, tables
 from sdtjax.errors import InputError
 from sdtjax.lineup.analyses.analysis import Analysis, Chart, tabulate
 from sdtjax.lineup.analyses.cells import ABSENT, PRESENT, Positions, ratio
@@ -10,7 +10,6 @@ from sdtjax.lineup.analyses.guilt import check_base_rate, guilt_given
 from sdtjax.lineup.analyses.source import Data, is_result
 from sdtjax.lineup.analyses.tally import By, Tally, as_list, count, tally
 from sdtjax.lineup.lineups import FILLER, REJECT, SUSPECT, read
-from sdtjax.lineup.witness import Witness
 from sdtjax.tables.coding import add_note
 from sdtjax.tables.ratings import Bins, Scale, parse_bins, quantile_edges
 
@@ -115,7 +114,7 @@ def rac(
 
     A `Witness` is simulated in `draws` studies (40), so its intervals are for a study of that size.
     """
-    if isinstance(data, Witness):
+    if isinstance(data, lineup.Witness):
         draws = _SIMULATED_STUDIES if draws is None else draws
         data = data.predictive(draws, seed) if draws else data.simulate(seed=seed, guesses=False)
     table = None if is_result(data) else read(data)
