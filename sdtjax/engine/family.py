@@ -61,6 +61,7 @@ class Family(ABC):
     """
 
     citation: ClassVar[str] = ""
+    enough_starts: ClassVar[int] = 100  # if so many starts reach one peak, the rest are not tried
     plots_counts: ClassVar[bool] = False  # `plot` takes expected counts, and not simulated rows
 
     @property

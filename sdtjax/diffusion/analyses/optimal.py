@@ -172,7 +172,7 @@ def _search(task: _Task, starts: Any, drift: Any, held: Any) -> tuple[tuple[Arra
     gaps = starts.shape[1] - 3
     lower = np.array([np.log(_LEAST), np.log(_LEAST), -_MOST, *[_LEAST] * gaps])
     upper = np.array([np.log(_MOST), np.log(_MOST), _MOST, *[_MOST] * gaps])
-    found, _ = maximise(evaluate, starts, lower, upper, thorough=True)
+    found, _ = maximise(evaluate, starts, lower, upper, enough=len(starts))
     return settings(found.point), found.stationary
 
 

@@ -6,8 +6,24 @@ import numpy as np
 from jax import Array
 
 from sdtjax.engine.family import Arrays, Params
+from sdtjax.numerics.rowwise import is_zero
 
 _SHORTEST, _SPAN, _HALVINGS = 1e-6, 1e12, 15  # to a thousandth of any time up to 1e6 s
+
+# A row for each start: the share of times that it calls too fast, how far the delay lies before the
+# rest (in their distance from the median), and the least share of their time that the delay takes.
+_GUESSED, _LEAD, _LEAST = np.transpose(
+    [
+        (0.02, 0.25, 0.3),
+        (0.0, 0.5, 0.5),
+        (0.1, 0.25, 0.5),
+        (0.04, 0.18, 0.6),
+        (0.2, 0.4, 0.2),
+        (0.3, 0.4, 0.2),
+        (0.1, 0.07, 0.85),
+        (0.0, 0.18, 0.6),
+    ]
+)
 
 
 def quantiles(times: Array, weight: Array, levels: list[float]) -> Array:
@@ -25,20 +41,20 @@ def quantiles(times: Array, weight: Array, levels: list[float]) -> Array:
 
 
 def delays(times: Array, weight: Array, fixed: Params) -> tuple[Array, Array]:
-    """Three guesses at the delay before `times` begin, and their median.
+    """Guesses at the delay before `times` begin, and their median.
 
     Where guesses are allowed, each way of calling the fastest trials guesses is a local optimum.
     """
-    fastest, early, later, median = quantiles(times, weight, [0, 0.02, 0.1, 0.5])
-    usual = jnp.maximum(early - 0.25 * (median - early), 0.3 * early)
-    high = jnp.maximum(later - 0.25 * (median - later), 0.5 * later)
-    with_guesses = jnp.array([usual, jnp.minimum(0.9 * usual, 0.8 * fastest), high])
-    without = jnp.array([jnp.minimum(usual, 0.9 * fastest), 0.5 * fastest, 0.95 * fastest])
-    return jnp.where(jnp.all(fixed.get("lapse", 1.0) > 0), with_guesses, without), median
+    found = quantiles(times, weight, [*_GUESSED, 0.5])
+    edge, fastest, median = found[:-1], found[1], found[-1]
+    delay = jnp.maximum(edge - _LEAD * (median - edge), _LEAST * edge)
+    if is_zero(fixed.get("lapse", 1.0)):
+        delay = jnp.minimum(delay[:3], np.array([0.9, 0.5, 0.95]) * fastest)
+    return delay, median
 
 
 def first_stage(given: Arrays, response: Arrays, weight: Array, fixed: Params) -> Arrays:
-    """Three starts, stacked, from accuracy and typical time, much as in EZ-diffusion.
+    """Starts, stacked, from accuracy and typical time, much as in EZ-diffusion.
 
     `t` is the mean decision time.
     """
@@ -49,8 +65,8 @@ def first_stage(given: Arrays, response: Arrays, weight: Array, fixed: Params) -
     t0, median = delays(response["rt"], weight, fixed)
     t = 1.25 * jnp.maximum(median - t0, 0.05 * median)
     a = jnp.sqrt(t * 2 * (jnp.abs(logit) + 1e-3) / (jnp.abs(balance) + 5e-4))
-    ranges = {"sv": 1.5 * np.array([0.7, 1.5, 0.3]) / a, "sw": 0.3, "st0": 0.2 * t0}
-    lapse = np.array([0.01, 0.005, 0.05])
+    ranges = {"sv": 1.5 * np.resize([0.7, 1.5, 0.3], len(t)) / a, "sw": 0.3, "st0": 0.2 * t0}
+    lapse = 0.005 + 0.7 * _GUESSED[: len(t)]
     return {"v": logit / a, "a": a, "t0": t0, "w": 0.5, "lapse": lapse, "t": t} | ranges
 
 

@@ -47,7 +47,7 @@ class TwoStage(Diffusion):
     timing: Literal["free", "observed", "simultaneous"] = "free"
     origin: Origin = "middle"
 
-    is_rated = True
+    is_rated, enough_starts = True, 4
     citation = (
         "Pleskac & Busemeyer (2010). Two-stage dynamic signal detection: A theory of choice, "
         "decision time, and confidence. Psychological Review, 117, 864-901."
@@ -136,7 +136,7 @@ class TwoStage(Diffusion):
     def start(self, given: Arrays, response: Arrays, weight: Array, fixed: Params) -> list[Params]:
         z = rough_quantile(jnp.cumsum(rating_shares(response, weight, self.levels.count))[:-1])
         start, typical = first_stage(given, response, weight, fixed), {}
-        share = np.array([0.5, 0.85, 0.2])
+        share = np.resize([0.5, 0.85, 0.2], len(start["t"]))
         start |= {"lam": 0.3, "v_ratio": 1.0, "weight": share, "svis": 0.5, "sigvis": 0.5}
         if self.timing == "observed":
             early, typical["confidence_rt"] = quantiles(given["confidence_rt"], weight, [0, 0.5])

@@ -15,6 +15,7 @@ from sdtjax.engine.family import Arrays, Parameter, Params
 class Wiener(Diffusion):
     """The diffusion model of choice and response time. Formulas free `sv`, `sw` and `st0`."""
 
+    enough_starts = 4
     citation = "Ratcliff (1978). A theory of memory retrieval. Psychological Review, 85, 59-108."
 
     def parameters(self) -> tuple[Parameter, ...]:

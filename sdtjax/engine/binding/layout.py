@@ -105,6 +105,11 @@ class Layout:
 
         return bound(0, -np.inf), bound(1, np.inf)
 
+    def fixed(self, constants: Constants) -> Arrays:
+        """The fixed values, of which the zeros are known even while the code is being compiled."""
+        zeros = {name: np.zeros(constants.fixed[name].shape) for name in self.zeros}
+        return constants.fixed | zeros
+
     def coefficients(self, point: Any, constants: Constants) -> Any:
         def part(block: Block) -> Any:
             if block.natural:
@@ -175,8 +180,8 @@ class Layout:
     def parameters(self, predictors: Arrays, constants: Constants, rows: int) -> Params:
         """All parameters on the natural scale, in the shapes that the family takes."""
         values = {}
-        for name, value in constants.fixed.items():
-            xp, value = (np, np.zeros(value.shape)) if name in self.zeros else (jnp, value)
+        for name, value in self.fixed(constants).items():
+            xp = np if name in self.zeros else jnp
             values[name] = xp.broadcast_to(value, (rows, 1, len(value)))
         for block in self.blocks:
             values[block.name] = predictors[block.name]

@@ -51,7 +51,7 @@ def fit_members(binding: Binding, executor: Executor | None, progress: bool) -> 
         stacked: Rows = gather(rows, order[np.minimum(place, last)], place <= last)
         if not lanes:
             return partial(_stepwise, layout, binding.constants, stacked)
-        return partial(spread, estimate, layout, (binding.constants, True), stacked, lanes)
+        return partial(spread, estimate, layout, binding.constants, stacked, lanes)
 
     parts = []
     with progress_bar(len(sizes), "fits", progress and len(batches) > 1) as bar:

@@ -47,17 +47,17 @@ class Estimate(NamedTuple):
     flat: Any  # columns: the directions, in what is reported, that the data leave open
 
 
-def estimate(layout: Layout, shared: tuple[Constants, Any], rows: Rows) -> Estimate:
-    """All in JAX, for many fits. `shared` has the constants, and whether to try every start."""
-    constants, thorough = shared
+def estimate(layout: Layout, constants: Constants, rows: Rows, is_quick: bool = False) -> Estimate:
+    """All in JAX, for many fits. A quick one stops at the first start that comes to rest."""
+    enough = 1 if is_quick else layout.family.enough_starts
     likelihood = Likelihood(layout, constants, rows)
     starts = layout.point_at(likelihood.start_values(), constants)
-    return _search(layout, constants, likelihood.evaluate, starts, rows.weight.sum(), thorough)
+    return _search(layout, constants, likelihood.evaluate, starts, rows.weight.sum(), enough)
 
 
 def estimate_stepwise(layout: Layout, constants: Constants, rows: Rows) -> Estimate:
     """The same search in NumPy, for a few fits: the likelihood alone compiles in half the time."""
-    data = jax.device_put((constants, rows))
+    data, enough = jax.device_put((constants, rows)), layout.family.enough_starts
 
     def evaluate(point: np.ndarray) -> Evaluation:
         value, gradient, information = map(np.asarray, _evaluate(layout, *data, point))
@@ -65,7 +65,7 @@ def estimate_stepwise(layout: Layout, constants: Constants, rows: Rows) -> Estim
 
     with np.errstate(all="ignore"):
         starts = starting_points(layout, constants, rows)
-        return _search(layout, constants, evaluate, starts, rows.weight.sum(), True)
+        return _search(layout, constants, evaluate, starts, rows.weight.sum(), enough)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -74,10 +74,10 @@ def _evaluate(layout: Layout, constants: Constants, rows: Rows, point: jax.Array
 
 
 def _search(
-    layout: Layout, constants: Constants, evaluate: Callable, starts: Any, n: Any, thorough: Any
+    layout: Layout, constants: Constants, evaluate: Callable, starts: Any, n: Any, enough: int
 ) -> Estimate:
     xp, (lower, upper) = starts.__array_namespace__(), layout.bounds()
-    found, curvature = maximise(evaluate, starts, lower, upper, thorough)
+    found, curvature = maximise(evaluate, starts, lower, upper, enough)
     loglik, gradient, information = found.best
 
     nearest = xp.where(found.point - lower < upper - found.point, lower, upper)

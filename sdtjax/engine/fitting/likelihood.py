@@ -70,7 +70,7 @@ class Likelihood(NamedTuple):
         layout, constants, rows = self
         categorical = isinstance(layout.family, Categorical)
         response = _counts(rows) if categorical else rows.response
-        starts = layout.family.start(rows.inputs.given, response, rows.weight, constants.fixed)
+        starts = layout.family.start(rows.inputs.given, response, rows.weight, layout.fixed(constants))
         return layout.spread_out(starts)
 
     def evaluate(self, point: Array) -> Evaluation:

@@ -18,6 +18,7 @@ from sdtjax.numerics.sweep import solve
 
 _NEAR = 4.0  # of twice the gain in log likelihood that a full step promises
 _DONE = 1e-9
+_SAME_PEAK = 1e-3  # in log likelihood
 _MOST_STEPS = 400
 
 
@@ -92,9 +93,11 @@ def typical_error(information: Any) -> Any:
 
 
 def maximise(
-    evaluate: Callable[[Any], Evaluation], starts: Any, lower: Any, upper: Any, thorough: Any
+    evaluate: Callable[[Any], Evaluation], starts: Any, lower: Any, upper: Any, enough: int
 ) -> tuple[State, Any]:
-    """The best optimum from all `starts`, or without `thorough` the first, and minus its Hessian.
+    """The best optimum from `starts`, and minus its Hessian.
+
+    If the first `enough` starts all come to rest at one height, the others are not tried.
 
     The Hessian comes from differences of the gradient. Each of its probes is a search of one step,
     so that `evaluate`, whose compilation is slow, is compiled once.
@@ -110,8 +113,8 @@ def maximise(
         )
         return params + updates, state
 
-    def search(carry: tuple[Any, State, Any]) -> tuple[Any, State, Any]:
-        index, held, change = carry
+    def search(carry: tuple[Any, State, Any, Any]) -> tuple[Any, State, Any, Any]:
+        index, held, lowest, change = carry
         is_probe, probed = index >= count, np.arange(size) == index - count
         inward = xp.where(held.point - lower < upper - held.point, 1e-5, -1e-5)
         move = inward * typical_error(held.best.information) * probed
@@ -127,9 +130,20 @@ def maximise(
         gain = found.best.value - held.best.value
         keep = ~is_probe & ((gain > choose(held.stationary, 1e-6, -1e-6)) | (index == 0))
         held = choose(keep, found, held)._replace(steps=held.steps + found.steps)
-        following = xp.maximum(index + 1, count * (held.stationary & xp.logical_not(thorough)))
-        return following, held, xp.where(probed[:, None], slope, change)
+        lowest = xp.minimum(lowest, found.best.value)
+        agreed = held.stationary & (index + 1 >= enough) & (held.best.value - lowest < _SAME_PEAK)
+        return (
+            xp.maximum(index + 1, count * agreed),
+            held,
+            lowest,
+            xp.where(probed[:, None], slope, change),
+        )
 
-    first: Any = (np.int64(0), optimiser.init(starts[0]), np.zeros((size, size)))
-    _, held, change = while_loop(lambda carry: carry[0] < count + size, search, first)
+    first: Any = (
+        np.int64(0),
+        optimiser.init(starts[0]),
+        np.float64(np.inf),
+        np.zeros((size, size)),
+    )
+    _, held, _, change = while_loop(lambda carry: carry[0] < count + size, search, first)
     return held, (change + change.T) / 2

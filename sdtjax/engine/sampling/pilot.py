@@ -58,7 +58,7 @@ def laplace(binding: Binding, target: Target, data: Data) -> Laplace:
     usual = [np.diag((0.4 * large_spreads(term)) ** 2) for term in binding.group_terms]
     observations = jax.device_put(data._replace(rows=_observations(layout, data.rows)))
     climb, found = partial(_climb, target, observations, usual), []
-    for point in starting_points(layout, data.constants, data.rows):
+    for point in starting_points(layout, data.constants, data.rows)[: layout.family.enough_starts]:
         coefficients = layout.coefficients(point, data.constants)
         with np.errstate(all="ignore"):
             free = elements.unbound(target.population.numbers(coefficients, data.mixing))

@@ -79,7 +79,7 @@ def _refit(layout: Layout, shared: tuple, replicate: Array) -> Array:
     constants, inputs, weight, truth, seed, member = shared
     key = key_of(seed, member, replicate)
     rows = Rows(inputs, simulate(layout, constants, inputs, weight, truth, key), weight)
-    point = estimate(layout, (constants, False), rows).point
+    point = estimate(layout, constants, rows, is_quick=True).point
     values = Values(layout.coefficients(point, constants)[None])
     p = layout.family.probabilities(layout.row_parameters(values, constants, inputs), inputs.given)
     return jnp.stack(_statistics(rows, p)).sum(axis=1)

@@ -67,8 +67,8 @@ def _simulate_one(layout: Layout, shared: tuple, one: tuple[Array, Array]) -> An
 def _fit_one(static: tuple[Layout, bool], shared: tuple, response: Any) -> Estimate:
     (layout, keeps_covariance), (constants, inputs, weight) = static, shared
     # Counts have one peak, but each way of calling some rows noise may have its own.
-    thorough = any(block.parameter.noise for block in layout.blocks)
-    found = estimate(layout, (constants, thorough), Rows(inputs, response, weight))
+    is_quick = not any(block.parameter.noise for block in layout.blocks)
+    found = estimate(layout, constants, Rows(inputs, response, weight), is_quick)
     covariance = found.covariance if keeps_covariance else None
     return found._replace(point=None, point_covariance=None, covariance=covariance, flat=None)
 
