@@ -18,7 +18,7 @@ from sdtjax import catalog, diffusion, lineup
 
 Calls = dict[str, Callable[[int], Any]]
 
-SUBJECTS, REPLICATIONS = 8, 32
+SUBJECTS, REPLICATIONS = 8, 64
 SAMPLING = {"chains": 2, "draws": 200, "warmup": 200}
 
 

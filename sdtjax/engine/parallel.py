@@ -14,7 +14,7 @@ from jax.sharding import Mesh, PartitionSpec
 from sdtjax.engine.binding.rows import pad, take
 
 _MOST_IN_FLIGHT = 4
-_CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 128, 2**20, 2**15, 2**26
+_CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 64, 2**20, 2**15, 2**26
 
 
 def lanes_for(elements: int, problems: int | None = None) -> int:
