@@ -12,6 +12,7 @@ import numpy as np
 from jax.sharding import Mesh, PartitionSpec
 
 from sdtjax.engine.binding.rows import pad, take
+from sdtjax.engine.compiling import compiled
 
 _MOST_IN_FLIGHT = 4
 _CPU_LANES, _CPU_ELEMENTS, _GPU_LANES, _GPU_ELEMENTS = 64, 2**20, 2**15, 2**26
@@ -63,7 +64,7 @@ def spread_stages(stages: Sequence[Stage], stacked: Any, lanes: int) -> Any:
     return jax.tree.map(lambda *parts: np.concatenate(parts)[:count], *jax.device_get(results))
 
 
-@partial(jax.jit, static_argnums=(0, 1, 2))
+@compiled(static=3)
 def _chunk(function: Callable, static: Any, devices: int, shared: Any, chunk: Any) -> Any:
     return over_devices(partial(function, static), devices)(shared, chunk)
 

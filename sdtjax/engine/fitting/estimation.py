@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -10,6 +9,7 @@ import numpy as np
 
 from sdtjax.engine.binding.layout import Constants, Layout
 from sdtjax.engine.binding.rows import Rows
+from sdtjax.engine.compiling import compiled
 from sdtjax.engine.fitting.likelihood import Likelihood, starting_points
 from sdtjax.engine.fitting.solver import Evaluation, maximise, typical_error
 from sdtjax.numerics.complex_step import derivative, jacobian
@@ -68,7 +68,7 @@ def estimate_stepwise(layout: Layout, constants: Constants, rows: Rows) -> Estim
         return _search(layout, constants, evaluate, starts, rows.weight.sum(), enough)
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(static=1)
 def _evaluate(layout: Layout, constants: Constants, rows: Rows, point: jax.Array) -> Evaluation:
     return Likelihood(layout, constants, rows).evaluate(point)
 

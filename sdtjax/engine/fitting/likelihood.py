@@ -10,6 +10,7 @@ from jax import Array
 
 from sdtjax.engine.binding.layout import Constants, Layout, Values
 from sdtjax.engine.binding.rows import Rows
+from sdtjax.engine.compiling import compiled
 from sdtjax.engine.family import Arrays, Categorical, Params
 from sdtjax.engine.fitting.solver import Evaluation
 from sdtjax.numerics.normal import TINY
@@ -70,7 +71,9 @@ class Likelihood(NamedTuple):
         layout, constants, rows = self
         categorical = isinstance(layout.family, Categorical)
         response = _counts(rows) if categorical else rows.response
-        starts = layout.family.start(rows.inputs.given, response, rows.weight, layout.fixed(constants))
+        starts = layout.family.start(
+            rows.inputs.given, response, rows.weight, layout.fixed(constants)
+        )
         return layout.spread_out(starts)
 
     def evaluate(self, point: Array) -> Evaluation:
@@ -130,6 +133,6 @@ def starting_points(layout: Layout, constants: Constants, rows: Rows) -> np.ndar
     return layout.point_at(np.asarray(_start_values(layout, constants, rows)), constants)
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(static=1, runs_once=True)
 def _start_values(layout: Layout, constants: Constants, rows: Rows) -> Array:
     return Likelihood(layout, constants, rows).start_values()

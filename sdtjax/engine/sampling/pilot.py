@@ -19,6 +19,7 @@ from sdtjax.engine.binding.bound import Binding
 from sdtjax.engine.binding.layout import Layout
 from sdtjax.engine.binding.population import large_spreads
 from sdtjax.engine.binding.rows import Rows, take
+from sdtjax.engine.compiling import compiled
 from sdtjax.engine.family import Categorical
 from sdtjax.engine.fitting.likelihood import starting_points
 from sdtjax.engine.sampling.transport import Data, Guide, Target, split
@@ -128,7 +129,7 @@ def _precisions(target: Target, covariances: list[np.ndarray]) -> list[np.ndarra
     return [np.linalg.inv(block_diag(*[covariances[k] for k in f.terms])) for f in target.factors]
 
 
-@partial(jax.jit, static_argnums=0)
+@compiled(static=1)
 def _expand(target: Target, data: Data, x: Array) -> _Quadratic:
     """The information is the outer product of the rows' scores."""
     population, (inputs, response, weight) = target.population, data.rows
