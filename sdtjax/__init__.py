@@ -4,7 +4,7 @@ import lazy_loader
 
 from sdtjax._startup import configure_jax
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 configure_jax()
 
