@@ -136,5 +136,7 @@ def test_another_length_or_another_model_of_the_same_form_compiles_nothing(gauss
             return super().log_prob(params, given, response)
 
     for table, sd in ((scores, 1.0), (scores[:200], 2.0)):
-        sdt.Model(Watched(), "mean ~ arm + x", sd=sd).fit(table).log_prob()
-        assert traced == [(256,), (256,)]
+        model = sdt.Model(Watched(), "mean ~ arm", sd=sd)
+        model.fit(table).log_prob()
+        model.sample(table, draws=25, warmup=50)
+        assert traced == [(256,)] * 4

@@ -62,17 +62,26 @@ def gather(rows: Rows, index: np.ndarray, real: np.ndarray) -> Rows:
     return chosen._replace(weight=chosen.weight * real)
 
 
-def bundle(rows: Rows) -> Rows:
+def filled(rows: Rows, size: int) -> Rows:
+    """With rows of no weight, up to `size`."""
+    index, count = np.arange(size), len(rows.weight)
+    return gather(rows, np.minimum(index, count - 1), index < count)
+
+
+def bundle(rows: Rows, rounds_up: bool) -> Rows:
     """Equal runs of rows that share their parameters, which are then worked out once for each run.
 
     `given`, the response and the weight keep one entry for each row, and other inputs get one for
-    each run. Runs are as long as they can be with little padding.
+    each run. Runs are as long as they can be with little padding, unless their total `rounds_up`.
     """
     shared = rows.inputs._replace(given={})
     cell = distinct(shared)[0]
     sizes, order = np.bincount(cell), np.argsort(cell, kind="stable")
-    width = next(w for w in _RUNS if (-sizes % w).sum() <= _MOST_PADDING * len(cell))
+    spare = max(_MOST_PADDING * len(cell), rounds_up * (padded_size(len(cell)) - len(cell)))
+    width = next(w for w in _RUNS if (-sizes % w).sum() <= spare)
     padded = sizes + -sizes % width
+    if rounds_up:
+        padded[-1] += (padded_size(padded.sum()) - padded.sum()) // width * width
     owner = np.arange(len(sizes)).repeat(padded)
     place = np.arange(len(owner)) - (np.cumsum(padded) - padded)[owner]
     index = order[(np.cumsum(sizes) - sizes)[owner] + np.minimum(place, sizes[owner] - 1)]

@@ -18,7 +18,7 @@ from scipy.linalg import block_diag
 from sdtjax.engine.binding.bound import Binding
 from sdtjax.engine.binding.layout import Layout
 from sdtjax.engine.binding.population import large_spreads
-from sdtjax.engine.binding.rows import Rows, take
+from sdtjax.engine.binding.rows import Rows, filled, padded_size, take
 from sdtjax.engine.compiling import compiled
 from sdtjax.engine.family import Categorical
 from sdtjax.engine.fitting.likelihood import starting_points
@@ -28,6 +28,7 @@ from sdtjax.numerics import correlation
 from sdtjax.numerics.rowwise import value_and_partials
 
 _TRIAL_STEPS, _MOST_STEPS, _SETTLED = 10, 60, 0.02
+_FEW_CELLS = 64  # up to this many, which of them are empty does not change the compilation
 
 
 class Laplace(NamedTuple):
@@ -79,7 +80,8 @@ def _observations(layout: Layout, rows: Rows) -> Rows:
     if not isinstance(layout.family, Categorical):
         return rows
     row, outcome = np.nonzero(rows.response)
-    return Rows(take(rows.inputs, row), outcome, rows.response[row, outcome])
+    each = Rows(take(rows.inputs, row), outcome, rows.response[row, outcome])
+    return filled(each, padded_size(max(len(row), min(rows.response.size, _FEW_CELLS))))
 
 
 def _climb(

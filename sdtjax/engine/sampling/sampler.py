@@ -10,7 +10,8 @@ from jax import Array
 
 from sdtjax.engine.binding.bound import Binding
 from sdtjax.engine.binding.population import Priors
-from sdtjax.engine.binding.rows import bundle, take
+from sdtjax.engine.binding.rows import bundle, filled, padded_size, take
+from sdtjax.engine.family import Categorical
 from sdtjax.engine.parallel import progress_bar, spread
 from sdtjax.engine.results.posterior import MOST_DIVERGENT, Posterior
 from sdtjax.engine.sampling import jumps
@@ -25,6 +26,7 @@ MAX_CROSSED_EFFECTS = 3000  # beside those of the largest grouping
 _SCALE_UPDATES = (0.15, 0.35, 0.8)  # shares of the warm-up
 _FIRST_STEP, _SHRINK, _MOST_SHRINKS = 0.25, 0.6, 3
 _MOST_THINNING = 4
+_MOST_ROUNDED_ROWS = 2048
 _EARLY_LOOK = 8  # stretches
 
 
@@ -155,10 +157,15 @@ def _prepare(binding: Binding, priors: Priors, draws: int) -> tuple[Target, Data
             f"Beside the largest grouping, the model has {sum(target.sizes[3:-1]):,} group "
             f"effects, and the limit is {MAX_CROSSED_EFFECTS:,}. Let fewer parameters vary."
         )
-    data = Data(binding.constants, priors.mixing, binding.rows())
+    rows = binding.rows()
+    count = len(rows.weight)
+    # Padding lets tables of similar length share a compilation, but every gradient pays for it.
+    rounds_up = count <= _MOST_ROUNDED_ROWS and not isinstance(binding.family, Categorical)
+    padded = filled(rows, padded_size(count)) if rounds_up else rows
+    data = Data(binding.constants, priors.mixing, padded)
     pilot = laplace(binding, target, data)
     scales = Scales(pilot.centre, pilot.root, np.ones(len(pilot.centre) - len(pilot.root)))
-    return target, data._replace(rows=bundle(data.rows), guides=pilot.guides), scales
+    return target, data._replace(rows=bundle(rows, rounds_up), guides=pilot.guides), scales
 
 
 def _check_groups(binding: Binding) -> None:
