@@ -2,8 +2,11 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
+import jax.numpy as jnp
 import numpy as np
 import numpyro.distributions as dist
 from scipy import stats
@@ -11,6 +14,7 @@ from scipy import stats
 import sdtjax as sdt
 from benchmarks.cases import RANGES, case, hierarchical
 from benchmarks.timing import duration, run_function, timed
+from sdtjax.diffusion.families.starts import quantiles
 
 _BY_SUBJECT = "{} ~ 1 + (1 | subject)".format
 _RANKED = 19  # thinned draws, which make 20 possible ranks
@@ -91,6 +95,37 @@ def convergence() -> Iterator[str]:
         )
 
 
+@dataclass(frozen=True)
+class _ManyStarts(sdt.diffusion.Wiener):
+    """With a grid of other starts for `t0` and `lapse`, all of which are tried."""
+
+    enough_starts = 100
+
+    def start(self, given: Any, response: Any, weight: Any, fixed: Any) -> list[Any]:
+        starts, shares = (
+            super().start(given, response, weight, fixed),
+            np.r_[0:0.1:0.021, 0.15, 0.2],
+        )
+        *edges, median = quantiles(response["rt"], weight, [*shares, 0.5])
+        for (share, edge), lead in product(zip(shares, edges, strict=True), (0.1, 0.3)):
+            t0, first = jnp.maximum(edge - lead * (median - edge), 0.3 * edge), starts[0]
+            scale = ((median - t0) / (median - first["t0"])) ** 0.5
+            moved = {"t0": t0, "a": first["a"] * scale, "v": first["v"] / scale}
+            starts.append(first | moved | {"lapse": share + 0.002})
+        return starts
+
+
+def peaks() -> Iterator[str]:
+    names = "massoni2017_dots", "siedlecka_memory", "lempert2015_clicks", "cavanagh2011_conflict"
+    for name in names:
+        usual, best = (
+            sdt.Model(family).fit(sdt.datasets.load(name), by="subject").stats["loglik"]
+            for family in (sdt.diffusion.Wiener(), _ManyStarts())
+        )
+        missed = (best - usual)[best > usual + 0.01].round(2).tolist()
+        yield f"{name}: of {len(best)} subjects, more starts gain {missed} in log likelihood"
+
+
 def million() -> float:
     return sdt.recover(*case("Sequential"), replications=10**6).summary()["coverage"].min()
 
@@ -114,7 +149,7 @@ def scale() -> Iterator[str]:
 
 if __name__ == "__main__":
     # Memory goes first, since a child's peak starts at its parent's size.
-    JOBS = {job.__name__: job for job in (scale, coverage, calibration, convergence)}
+    JOBS = {job.__name__: job for job in (scale, coverage, peaks, calibration, convergence)}
     for job in sys.argv[1:] or JOBS:
         for sentence in JOBS[job]():
             print(sentence, flush=True)
