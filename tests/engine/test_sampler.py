@@ -163,3 +163,15 @@ def test_a_family_is_a_numpyro_distribution():
     draws = law.sample(jax.random.key(0), (2000,))
     np.testing.assert_allclose(draws[..., 0].mean(axis=0), special.expit(1.5 * drift), atol=0.03)
     assert data.decode(draws[0])["rt"].gt(0.3).all()
+
+
+def test_a_chain_that_starts_where_the_data_are_impossible_finds_its_way_in(gaussian):
+    @dataclass(frozen=True)
+    class Fenced(type(gaussian)):
+        def log_prob(self, params, given, response):
+            inside = jnp.abs(params["mean"]) < 0.05
+            return jnp.where(inside, super().log_prob(params, given, response), -jnp.inf)
+
+    table = pd.DataFrame({"y": [-1.0, 1.0]})
+    posterior = sdt.Model(Fenced(), sd=1).sample(table, draws=100, warmup=100)
+    assert np.abs(posterior.draws.coefficients).max() < 0.05

@@ -78,9 +78,9 @@ def advance(target: Target, setting: Setting, chain: Chain) -> tuple[Chain, Any]
     """The chain's new state, and its draws of y with their statistics."""
     data, scales, seed, target_accept, stretch, is_warming, proposal = setting
     kinetic, mass = hmc_util.euclidean_kinetic_energy, jnp.ones_like(chain.y)
-    leap = hmc_util.velocity_verlet(lambda y: target.potential(data, scales.position(y)), kinetic)[
-        1
-    ]
+    _, leap = hmc_util.velocity_verlet(
+        lambda y: target.potential(data, scales.position(y)), kinetic
+    )
     average = hmc_util.dual_averaging(gamma=0.1)[1]
 
     def unknown(y: Array) -> Any:
@@ -107,8 +107,8 @@ def advance(target: Target, setting: Setting, chain: Chain) -> tuple[Chain, Any]
         moved = state._replace(
             z=y, potential_energy=tree.z_proposal_pe, z_grad=tree.z_proposal_grad
         )
-        is_hopeless = (tree.z_proposal_pe == _UNKNOWN) & (jnp.abs(y).max() < 1e-6)
-        return moved, stats, is_known | is_hopeless
+        can_retreat = jnp.isfinite(y).all() & (jnp.abs(y).max() > 1e-6)
+        return moved, stats, is_known | ((tree.z_proposal_pe == _UNKNOWN) & ~can_retreat)
 
     def transition(carry: tuple, key: Array) -> tuple[tuple, Any]:
         (state, averaging), (first, second, third) = carry, jax.random.split(key, 3)

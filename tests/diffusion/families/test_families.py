@@ -1,3 +1,4 @@
+import jax
 import numpy as np
 import pandas as pd
 import pytest
@@ -123,3 +124,17 @@ def test_the_orientation_model_reaches_dynconfirs_likelihood(data):
     assert fit.converged
     assert len(fit.params) == 13
     assert fit.stats["loglik"][0] >= -4128.6485
+
+
+def test_a_range_has_the_error_of_its_share_times_its_room():
+    """`sw` is searched as a share. Its reported error must follow the curvature in `sw` itself."""
+    model = sdt.Model(Wiener(), "sw ~ 1", v=2, a=1.5, t0=0.3, lapse=0)
+    trials = model.simulate(sdt.design(1000, stimulus=[0, 1]), {"w": 0.4, "sw": 0.5})
+    params = model.fit(trials).params
+    rt, choice, side = trials.rt.values, trials.choice.values, 2 * trials.stimulus.values - 1
+
+    def loglik(x):
+        return sdt.diffusion.wiener_logpdf(rt, choice, 2 * side, 1.5, x[0], 0.3, sw=x[1]).sum()
+
+    covariance = np.linalg.inv(-jax.jit(jax.hessian(loglik))(params["estimate"].to_numpy()))
+    np.testing.assert_allclose(params["se"], np.sqrt(np.diag(covariance)), rtol=1e-2)
